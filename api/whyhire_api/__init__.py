@@ -1,0 +1,1 @@
+"""The Flask app: the HTTP API, the Greenhouse protocol and the pages."""

@@ -1,0 +1,1 @@
+"""What would get a candidate recommended."""

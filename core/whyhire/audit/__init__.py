@@ -1,0 +1,1 @@
+"""What decisions and scores do to each group."""

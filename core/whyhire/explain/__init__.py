@@ -1,0 +1,1 @@
+"""Why a candidate got their score: SHAP values, and reasons in words."""

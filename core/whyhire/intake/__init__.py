@@ -1,0 +1,1 @@
+"""Reading people's files and records into tables that follow a spec."""

@@ -1,0 +1,1 @@
+"""A trained model: its inputs, its classifier and its stored form."""

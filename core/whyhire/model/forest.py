@@ -1,0 +1,86 @@
+"""CatBoost's oblivious trees as plain arrays, for the kernels that explain and advise."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from whyhire.model.encoding import Encoding
+
+if TYPE_CHECKING:
+    from catboost import CatBoostClassifier
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Log-odds = bias + the sum of one leaf of each tree.
+
+    Each level of a tree asks one question, and level `d` gives bit `d` of the leaf's number. On a
+    numeric input the bit is `float32(value) > border`, or `nan_bit` for an unknown value. On a
+    category it is `category_bits[category_row, code]`. A shallower tree is padded with levels whose
+    input is -1 and whose bit is always 0.
+    """
+
+    inputs: np.ndarray  # (trees, depth) int32
+    borders: np.ndarray  # (trees, depth) float32; +inf on category and padding levels
+    nan_bits: np.ndarray  # (trees, depth) bool
+    category_rows: np.ndarray  # (trees, depth) int32; -1 on other levels
+    category_bits: np.ndarray  # (category levels, most codes) bool
+    leaves: np.ndarray  # (trees, 2 ** depth) float64
+    bias: float
+
+    @classmethod
+    def read(cls, catboost: "CatBoostClassifier", encoding: Encoding) -> Self:
+        """Convert a model in which each split depends on one input."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.json")
+            catboost.save_model(str(path), format="json")
+            dump = json.loads(path.read_bytes())
+        trees = dump["oblivious_trees"]
+        floats = {f["feature_index"]: f for f in dump["features_info"].get("float_features", ())}
+        scale, (bias,) = dump["scale_and_bias"]
+        shape = (len(trees), max(1, *(len(tree["splits"] or ()) for tree in trees)))
+        inputs = np.full(shape, -1, np.int32)
+        borders = np.full(shape, np.inf, np.float32)
+        nan_bits = np.zeros(shape, bool)
+        category_rows = np.full(shape, -1, np.int32)
+        leaves = np.zeros((shape[0], 2 ** shape[1]))
+        probes = _probe_categories(catboost, encoding)
+        width = max((len(found) for found in probes.values()), default=1)
+        category_bits: list[np.ndarray] = []
+        for t, tree in enumerate(trees):
+            leaves[t, : len(tree["leaf_values"])] = np.multiply(tree["leaf_values"], scale)
+            for level, split in enumerate(tree["splits"] or ()):
+                if split["split_type"] == "FloatFeature":
+                    column = floats[split["float_feature_index"]]
+                    inputs[t, level] = column["flat_feature_index"]
+                    borders[t, level] = split["border"]
+                    nan_bits[t, level] = column["nan_value_treatment"] == "AsTrue"
+                    continue
+                # The level belongs to the category that moves it. If none does, any will serve.
+                for position, found in probes.items():
+                    bits = (found[:, t] >> level & 1).astype(bool)
+                    inputs[t, level] = position
+                    if bits.any() != bits.all():
+                        break
+                category_rows[t, level] = len(category_bits)
+                category_bits.append(np.pad(bits, (0, width - len(bits))))
+        bit_table = np.array(category_bits, bool).reshape(-1, width)
+        return cls(inputs, borders, nan_bits, category_rows, bit_table, leaves, float(bias))
+
+
+def _probe_categories(catboost: "CatBoostClassifier", encoding: Encoding) -> dict[int, np.ndarray]:
+    """For each category input, the leaf that each code reaches in each tree: (codes, trees).
+
+    Asking CatBoost avoids rewriting its hashing and its target statistics.
+    """
+    probes = {}
+    for position, item in enumerate(encoding.inputs):
+        if item.categories is not None:
+            rows = np.zeros((len(item.categories) + 1, len(encoding.inputs)), np.float32)
+            rows[:, position] = np.arange(len(rows))
+            probes[position] = catboost.calc_leaf_indexes(encoding.frame(rows))
+    return probes

@@ -1,0 +1,1 @@
+"""The network classifier and the gradient-based advice methods."""

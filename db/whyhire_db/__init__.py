@@ -1,0 +1,1 @@
+"""The SQL record: tables, migrations, the job ledger and a store for each kind of record."""

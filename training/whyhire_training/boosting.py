@@ -1,0 +1,31 @@
+"""Fitting CatBoost."""
+
+import numpy as np
+from catboost import CatBoostClassifier, CatBoostError
+
+from whyhire.errors import TrainingError
+from whyhire.model.encoding import Encoding
+from whyhire.model.trees import Trees
+from whyhire.spec import ModelSettings
+
+
+def fit_trees(
+    matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, settings: ModelSettings, seed: int
+) -> Trees:
+    directions = [encoding.features[item.feature].direction for item in encoding.inputs]
+    catboost = CatBoostClassifier(
+        iterations=settings.iterations,
+        depth=settings.depth,
+        random_seed=seed,
+        cat_features=[i for i, item in enumerate(encoding.inputs) if item.categories is not None],
+        monotone_constraints=directions if any(directions) else None,
+        # Each split then depends on one input, which exact SHAP and monotonicity both need.
+        max_ctr_complexity=1,
+        allow_writing_files=False,
+        verbose=False,
+    )
+    try:
+        catboost.fit(encoding.frame(matrix), labels.astype(np.int8))
+    except CatBoostError as error:
+        raise TrainingError(f"CatBoost could not train on these rows: {error}") from None
+    return Trees(catboost, encoding)

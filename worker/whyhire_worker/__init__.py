@@ -1,0 +1,1 @@
+"""Celery workers, the jobs that they run, and the scheduler."""
