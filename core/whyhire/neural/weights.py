@@ -1,0 +1,19 @@
+"""The neural advisers as plain arrays, so that storing and loading them needs no torch."""
+
+from pydantic import Field
+
+from whyhire.records import Array, Record
+
+ADVISERS_VERSION = 1
+
+Weights = dict[str, Array]
+
+
+class Advisers(Record):
+    """What the `countergan`, `rgd` and `csgp` advice methods need, for one trained model."""
+
+    version: int = Field(default=ADVISERS_VERSION, le=ADVISERS_VERSION)
+    surrogate: Weights
+    generator: Weights
+    autoencoder: Weights
+    prototypes: Array  # means of the autoencoder's codes over several candidates, never one's own
