@@ -71,6 +71,25 @@ class Forest:
         bit_table = np.array(category_bits, bool).reshape(-1, width)
         return cls(inputs, borders, nan_bits, category_rows, bit_table, leaves, float(bias))
 
+    def leaf_numbers(self, matrix: np.ndarray) -> np.ndarray:
+        """The leaf that each row reaches in each tree. Shape (rows, trees)."""
+        numbers = np.zeros((len(self.inputs), len(matrix)), np.uint16)
+        for t, level in np.argwhere(self.inputs >= 0):
+            column = matrix[:, self.inputs[t, level]].astype(np.float32, copy=False)
+            if (row := self.category_rows[t, level]) >= 0:
+                bits = self.category_bits[row][column.astype(np.intp)]
+            elif self.nan_bits[t, level]:
+                bits = ~(column <= self.borders[t, level])
+            else:
+                bits = column > self.borders[t, level]
+            numbers[t] |= bits.astype(np.uint16) << np.uint16(level)
+        return numbers.T
+
+    def count_leaves(self, matrix: np.ndarray) -> np.ndarray:
+        """How many rows reach each leaf. Shape (trees, leaves)."""
+        width = self.leaves.shape[1]
+        return np.array([np.bincount(n, minlength=width) for n in self.leaf_numbers(matrix).T])
+
 
 def _probe_categories(catboost: "CatBoostClassifier", encoding: Encoding) -> dict[int, np.ndarray]:
     """For each category input, the leaf that each code reaches in each tree: (codes, trees).

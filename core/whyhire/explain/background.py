@@ -1,0 +1,10 @@
+"""What a model remembers of its training population, which candidates are compared with."""
+
+from whyhire.records import Array, Record
+
+
+class Background(Record):
+    """Counts and made-up rows: nothing here is a real candidate's profile."""
+
+    rows: Array  # (rows, inputs) float32 stand-ins for the population, for the estimators
+    leaf_counts: Array | None = None  # (trees, leaves): the training rows in each leaf
