@@ -1,14 +1,57 @@
 """The advice methods by name. Each is imported on first use, since they need numba or torch."""
 
-from collections.abc import Mapping
-from importlib import import_module
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
+from whyhire.advice.limits import check_limits
 from whyhire.advice.records import Advice, Limit
+from whyhire.errors import RequestError
 
 if TYPE_CHECKING:
     from whyhire.model.encoding import Table
     from whyhire.model.model import Model
+
+MAX_ALTERNATIVES = 3
+Limits = Mapping[str, Limit]
+
+
+def _exact(
+    model: "Model", table: "Table", durable: bool, alternatives: int, limits: Limits
+) -> list[Advice]:
+    from whyhire.advice.exact import advise
+    from whyhire.advice.room import Room
+
+    return advise(model, Room.measure(model, table, limits), durable, alternatives)
+
+
+def _neural(
+    method: str, model: "Model", table: "Table", durable: bool, alternatives: int, limits: Limits
+) -> list[Advice]:
+    from whyhire.neural.advise import advise
+
+    return advise(model, table, method, durable, limits)
+
+
+METHODS: dict[str, Callable[["Model", "Table", bool, int, Limits], list[Advice]]] = {
+    "exact": _exact,
+    **{name: partial(_neural, name) for name in ("countergan", "rgd", "csgp")},
+}
+
+
+def choose_method(kind: str, method: str | None, alternatives: int = 0) -> str:
+    """The method that a request gets on a kind of model, or RequestError."""
+    if method is None:
+        method = "exact" if kind == "catboost" else "countergan"
+    if method not in METHODS:
+        raise RequestError(f"{method!r} is not an advice method. Use {', '.join(METHODS)}.")
+    if method == "exact" and kind != "catboost":
+        raise RequestError(f"Exact advice needs a CatBoost model, not a {kind}. Use countergan.")
+    if alternatives not in range(MAX_ALTERNATIVES + 1):
+        raise RequestError(f"alternatives must be 0 to {MAX_ALTERNATIVES}, not {alternatives!r}.")
+    if alternatives and method != "exact":
+        raise RequestError(f"{method} gives no alternatives. Use the exact method.")
+    return method
 
 
 def advise(
@@ -17,10 +60,9 @@ def advise(
     method: str | None,
     durable: bool,
     alternatives: int,
-    limits: Mapping[str, Limit],
+    limits: Limits,
 ) -> list[Advice]:
-    method = method or ("exact" if model.kind == "catboost" else "countergan")
-    if method == "exact":
-        exact = import_module("whyhire.advice.exact")
-        return exact.advise(model, table, durable, alternatives, limits)
-    return import_module("whyhire.neural.advise").advise(model, table, method, durable, limits)
+    """One Advice for each row of the table."""
+    method = choose_method(model.kind, method, alternatives)
+    check_limits(model.spec, limits)
+    return METHODS[method](model, table, durable, int(alternatives), limits)

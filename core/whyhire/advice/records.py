@@ -21,7 +21,13 @@ class Durability(Record):
     """How far past the threshold advice aims, so that it still passes after retraining."""
 
     target: float
-    survival: float
+    survival: float  # the share of default advice that passed on bootstrap refits
+    target_survival: float | None = None  # the same for advice that reaches the target
+    bare_survival: float | None = None  # and for the cheapest advice
+
+    def survival_at(self, target: float) -> float | None:
+        """The estimate for the cheapest advice that reaches a score."""
+        return self.target_survival if target >= self.target else self.bare_survival
 
 
 class Advice(Record):

@@ -1,0 +1,110 @@
+"""From proposed rows to Advice. Every method's answers pass through here, and none passes unchecked."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import expit
+
+from whyhire.advice.records import Advice, Status, Value
+from whyhire.advice.room import Room
+from whyhire.advice.wording import word_amount, word_tags
+
+if TYPE_CHECKING:
+    from whyhire.model.model import Model
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What an exact search knows of each row's proposal. Shapes (rows,)."""
+
+    targets: np.ndarray  # the score that it aimed for
+    complete: np.ndarray  # it is the cheapest or, if it changes nothing, there is none
+    lower_bounds: np.ndarray
+
+
+def to_advice(
+    model: "Model",
+    room: Room,
+    proposals: np.ndarray,
+    method: str,
+    durable: bool = False,
+    proof: Proof | None = None,
+) -> list[Advice]:
+    """Snap proposals (rows, inputs) to displayed values, and score those on the real classifier.
+
+    A proposal that changes too much or misses the threshold gives `not_found`, with no changes.
+    """
+    matrix = room.snap(proposals)
+    moved = room.changed(matrix).any(axis=1)
+    tried = moved & room.allows(matrix)
+    both = np.concatenate([room.start, matrix[tried]]).astype(np.float32)
+    scores = expit(model.classifier.log_odds(both))
+    before, after = scores[: len(matrix)], np.zeros(len(matrix))
+    after[tried] = scores[len(matrix) :]
+    passed = before >= model.threshold
+    valid = ~passed & (after >= model.threshold)
+    costs = room.cost(matrix).tolist()
+    durability = model.durability if durable else None
+    advice = []
+    for row, score in enumerate(np.where(valid, after, before).tolist()):
+        if not valid[row]:
+            proved = proof is not None and proof.complete[row] and not moved[row]
+            status: Status = "none_exists" if proved else "not_found"
+            advice.append(
+                Advice(
+                    status="already_recommended" if passed[row] else status,
+                    method=method,
+                    cost=0.0 if passed[row] else None,
+                    score=score,
+                    target=model.threshold,
+                )
+            )
+            continue
+        changes, sentences = _word(model, room, row, matrix[row])
+        target = durability.target if durability and score >= durability.target else model.threshold
+        status, lower_bound, survival = "found", None, None
+        if proof is not None:
+            target = proof.targets[row]
+            status = "optimal" if proof.complete[row] else "found"
+            lower_bound = costs[row] if proof.complete[row] else proof.lower_bounds[row]
+            survival = model.durability.survival_at(target) if model.durability else None
+        advice.append(
+            Advice(
+                status=status,
+                method=method,
+                changes=changes,
+                sentences=sentences,
+                cost=costs[row],
+                score=score,
+                target=target,
+                durable=durability is not None and score >= durability.target,
+                survival=survival,
+                lower_bound=lower_bound,
+            )
+        )
+    return advice
+
+
+def _word(
+    model: "Model", room: Room, row: int, values: np.ndarray
+) -> tuple[dict[str, Value], tuple[str, ...]]:
+    inputs, old, new = model.encoding.inputs, room.start[row].tolist(), values.tolist()
+    columns = [c for c, free in enumerate(room.free[row].tolist()) if free and old[c] != new[c]]
+    changes: dict[str, Value] = {}
+    sentences = []
+    for name, group in groupby(columns, lambda column: inputs[column].feature):
+        feature, label, own = model.encoding.features[name], model.spec.label(name), list(group)
+        if feature.kind == "tags":
+            added, removed = ([str(inputs[c].tag) for c in own if new[c] == on] for on in (1, 0))
+            value, sentence = word_tags(feature, label, room.tags[name][row], added, removed)
+        elif feature.kind == "category":
+            value = room.rules.words[own[0]][int(new[own[0]])]
+            sentence = f"Change {label} to {value}."
+        else:
+            monotone = model.kind == "catboost"
+            value, sentence = word_amount(feature, label, old[own[0]], new[own[0]], monotone)
+        changes[name] = value
+        sentences.append(sentence)
+    return changes, tuple(sentences)

@@ -1,0 +1,49 @@
+"""One feature's change as the value to put in the table, and as a sentence."""
+
+from whyhire.advice.records import Value
+from whyhire.spec import Feature
+from whyhire.values import fold, to_tags
+
+
+def word_amount(
+    feature: Feature, label: str, old: float, new: float, monotone: bool
+) -> tuple[Value, str]:
+    """A number, ordinal or boolean. `monotone` says that the model follows the spec's direction."""
+    if feature.kind == "boolean":
+        return bool(new), f"Change {label} from {'no to yes' if new else 'yes to no'}."
+    value: Value
+    if feature.levels:
+        before = feature.levels[int(old)]
+        value = after = feature.levels[int(new)]
+        ends: tuple[float | None, float | None] = (0, len(feature.levels) - 1)
+    else:
+        before, after = _number(old), _number(new)
+        value, ends = int(new) if feature.kind == "integer" else new, (feature.min, feature.max)
+    verb, bound, end = ("Raise", "least", ends[1]) if new > old else ("Lower", "most", ends[0])
+    if monotone and feature.direction and new != end:
+        after = f"at {bound} {after}"
+    return value, f"{verb} {label} from {before} to {after}."
+
+
+def word_tags(
+    feature: Feature, label: str, cell: object, added: list[str], removed: list[str]
+) -> tuple[Value, str]:
+    """The whole new cell, which keeps the tags that the model does not know."""
+    gone = set(map(fold, removed))
+    kept = [tag for tag in to_tags(cell, feature.separator) if fold(tag) not in gone]
+    if added and removed:
+        sentence = f"In {label}, add {_listed(added)}, and remove {_listed(removed)}."
+    elif added:
+        sentence = f"Add {_listed(added)} to {label}."
+    else:
+        sentence = f"Remove {_listed(removed)} from {label}."
+    return feature.separator.join([*kept, *added]), sentence
+
+
+def _number(value: float) -> str:
+    # Four digits go without a comma, because they may be a year.
+    return f"{value:,.15g}" if abs(value) >= 10_000 else f"{value:.15g}"
+
+
+def _listed(words: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
