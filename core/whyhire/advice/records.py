@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from whyhire.records import Record
 
 Status = Literal["already_recommended", "optimal", "found", "none_exists", "not_found"]
@@ -33,7 +35,7 @@ class Durability(Record):
 class Advice(Record):
     status: Status
     method: str
-    changes: dict[str, Value] = {}
+    changes: dict[str, Value] = Field(default_factory=dict)
     sentences: tuple[str, ...] = ()
     cost: float | None = None
     score: float  # with the changes made

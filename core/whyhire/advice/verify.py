@@ -1,4 +1,4 @@
-"""From proposed rows to Advice. Every method's answers pass through here, and none passes unchecked."""
+"""From proposed rows to Advice. Every method's answers are checked here."""
 
 from dataclasses import dataclass
 from itertools import groupby
