@@ -1,35 +1,68 @@
-"""Exact interventional SHAP values for oblivious trees."""
+"""Exact interventional SHAP values and interactions for CatBoost models, by table look-up."""
 
-from math import factorial
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from whyhire.errors import RequestError
 from whyhire.explain.explanation import Explanation
+from whyhire.explain.tables import Tables
+from whyhire.model.cells import Table
+from whyhire.model.threads import in_chunks
+from whyhire.model.walk import Panels, walk
+
+if TYPE_CHECKING:
+    from whyhire.model.model import Model
+
+MAX_INTERACTIONS = 2**28  # cells, which take 2 GiB
+
+_population_tables: WeakKeyDictionary["Model", Tables] = WeakKeyDictionary()
 
 
-def explain(model, table, background, seed):
-    forest, owners = model.trees.forest, model.encoding.owners
-    counts = model.background.leaf_counts
-    if background is not None:
-        counts = forest.count_leaves(model.encoding.matrix(background))
-    shares = counts / counts[0].sum()
-    matrix = model.encoding.matrix(table)
-    reached = forest.leaf_numbers(matrix)
-    values = np.zeros((len(matrix), len(model.encoding.features)))
-    leaves = np.arange(forest.leaves.shape[1])
-    for t, inputs in enumerate(forest.inputs):
-        masks = {}
-        for level, i in enumerate(inputs):
-            if i >= 0:
-                masks[owners[i]] = masks.get(owners[i], 0) | 1 << level
-        n, table = len(masks), np.zeros((len(leaves), len(masks)))
-        for s in range(1 << n):
-            inside = [s >> p & 1 for p in range(n)]
-            mask, k = sum(m * i for m, i in zip(masks.values(), inside, strict=True)), sum(inside)
-            worth = forest.leaves[t][(leaves & mask)[:, None] | leaves & ~mask] @ shares[t]
-            weights = [(2 * i - 1) * factorial(k - i) * factorial(n - k + i - 1) for i in inside]
-            table += np.outer(worth, weights) / factorial(n)
-        values[:, list(masks)] += table[reached[:, t]]
-    base = forest.bias + float((shares * forest.leaves).sum())
+def explain(model: "Model", table: Table, background: np.ndarray | None, seed: int) -> Explanation:
+    tables = _tables(model, background)
+    values, log_odds = _look_up(model, table, tables.values)
     features = list(model.encoding.features)
-    return Explanation(values, base, features, model.trees.log_odds(matrix), "exact", True)
+    return Explanation(values, tables.base_value, features, log_odds, "exact", exact=True)
+
+
+def interactions(model: "Model", table: Table, background: np.ndarray | None) -> np.ndarray:
+    """Shape (rows, features, features). Summing over the last axis gives the SHAP values."""
+    rows, features = model.encoding.read(table).rows, len(model.encoding.features)
+    if rows * features**2 > MAX_INTERACTIONS:
+        most = MAX_INTERACTIONS // features**2
+        raise RequestError(f"Too many interactions to hold. Ask for at most {most:,} rows at once.")
+    tables = _tables(model, background)
+    matrices = _look_up(model, table, tables.pairs)[0].reshape(rows, features, features)
+    for feature in range(features):
+        matrices[:, feature, :feature] = matrices[:, :feature, feature]
+    diagonal = np.arange(features)
+    matrices[:, diagonal, diagonal] = _look_up(model, table, tables.values)[0] - matrices.sum(2)
+    return matrices
+
+
+def _tables(model: "Model", background: np.ndarray | None) -> Tables:
+    if background is None and model in _population_tables:
+        return _population_tables[model]
+    forest = model.trees.forest
+    counts = model.background.leaf_counts if background is None else forest.count_leaves(background)
+    assert counts is not None
+    tables = Tables(forest, model.encoding.owners, len(model.encoding.features), counts)
+    if background is None:
+        _population_tables[model] = tables
+    return tables
+
+
+def _look_up(model: "Model", table: Table, panels: Panels) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's sum of the panels, and its log-odds, in one pass."""
+    forest, cells = model.trees.forest, model.encoding.read(table)
+    planes, leaves = forest.planes, forest.padded_leaves
+    sums, log_odds = np.empty((cells.rows, len(panels.slots))), np.empty(cells.rows)
+
+    def work(rows: slice) -> None:
+        matrix = model.encoding.fill(cells.take(rows))
+        log_odds[rows] = walk(matrix, planes, leaves, panels, sums[rows]) + forest.bias
+
+    in_chunks(work, cells.rows)
+    return sums, log_odds

@@ -19,4 +19,5 @@ def explain(
     method = method or ("exact" if model.kind == "catboost" else "kernel")
     if method not in METHODS:
         raise RequestError(f"{method!r} is not an explanation method. Use {', '.join(METHODS)}.")
-    return import_module(f"whyhire.explain.{method}").explain(model, table, background, seed)
+    rows = None if background is None else model.encoding.matrix(background)
+    return import_module(f"whyhire.explain.{method}").explain(model, table, rows, seed)

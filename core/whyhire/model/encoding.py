@@ -7,25 +7,22 @@ vocabulary only when several candidates share it, so that a model holds nothing 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from whyhire.errors import IntakeError
+from whyhire.model.cells import Cells, Table, distinct, tag_flags, to_float, to_numbers, translate
 from whyhire.records import Record
 from whyhire.spec import Feature
-from whyhire.values import fold, to_boolean, to_tags, to_text
+from whyhire.values import fold, to_tags, to_text
 
 MIN_SHARED = 5
 MAX_CATEGORIES = 1000
 MAX_TAGS = 64
 OTHER = "\x1fother"
-
-# A mapping of names to equally long arrays costs far less than a DataFrame for a few rows.
-Table = pd.DataFrame | Mapping[str, Any]
 
 
 class Input(Record):
@@ -38,6 +35,14 @@ class Input(Record):
     low: float = 0.0  # the range and standard deviation seen in training
     high: float = 0.0
     spread: float = 1.0
+    # Set for a model trained elsewhere, which tells spellings apart and may know more categories
+    # than are listed. It maps a table's word to the model's, where the two differ.
+    spellings: dict[str, str] | None = None
+
+    def spell(self, value: Any) -> str:
+        """The word that a model trained elsewhere takes for a cell."""
+        text = to_text(value)
+        return (self.spellings or {}).get(text, text)
 
 
 class Encoding(Record):
@@ -46,7 +51,8 @@ class Encoding(Record):
 
     @classmethod
     def fit(cls, table: Table, features: dict[str, Feature]) -> Self:
-        inputs = [i for name, f in features.items() for i in _fit(name, f, _column(table, name))]
+        columns = Cells.read(table, features).columns
+        inputs = [i for name, f in features.items() for i in _fit(name, f, columns[name])]
         return cls(features=features, inputs=tuple(inputs))
 
     @cached_property
@@ -70,22 +76,38 @@ class Encoding(Record):
         for name, columns in self.columns.items():
             items = [self.inputs[column] for column in columns]
             words = [word for i in items for word in ([i.tag] if i.tag else i.categories or ())]
-            positions[name] = {fold(word): position for position, word in enumerate(words)}
+            key = fold if all(item.spellings is None for item in items) else str
+            positions[name] = {key(word): position for position, word in enumerate(words)}
         return positions
+
+    def read(self, table: Table) -> Cells:
+        return Cells.read(table, self.features)
 
     def matrix(self, table: Table, dtype: type = np.float32) -> np.ndarray:
         """The inputs, shape (rows, inputs), with each column contiguous."""
-        rows = len(_column(table, next(iter(self.features))))
-        matrix: np.ndarray = np.empty((rows, len(self.inputs)), dtype, order="F")
-        for name, feature in self.features.items():
-            cells, columns = _column(table, name), self.columns[name]
-            if feature.kind == "tags":
-                matrix[:, columns] = _tag_flags(cells, feature, self._positions[name])
-            elif feature.kind == "category":
-                matrix[:, columns[0]] = _codes(name, cells, feature, self._positions[name])
-            else:
-                matrix[:, columns[0]] = _numbers(name, cells, feature)
-        return matrix
+        return self.fill(self.read(table), dtype)
+
+    def fill(self, cells: Cells, dtype: type = np.float32) -> np.ndarray:
+        """`matrix` for columns that are already read."""
+        out: np.ndarray = np.empty((len(self.inputs), cells.rows), dtype)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for name, columns in self.columns.items():
+                feature, column = self.features[name], cells.columns[name]
+                if feature.kind != "tags":
+                    out[columns[0]] = self._encode(self.inputs[columns[0]], feature, column)
+                elif columns:
+                    flags = out[columns[0] : columns[-1] + 1]
+                    tag_flags(column, feature, self._positions[name], flags)
+        return out.T
+
+    def _encode(self, item: Input, feature: Feature, cells: Any) -> np.ndarray:
+        name = item.feature
+        if item.categories is not None:
+            known, key = self._positions[name], fold if item.spellings is None else item.spell
+            return translate(name, cells, feature, lambda value: known.get(key(value), len(known)))
+        if item.spellings:
+            return translate(name, cells, feature, lambda value: to_float(item.spell(value)))
+        return to_numbers(name, cells, feature)
 
     def frame(self, matrix: np.ndarray) -> pd.DataFrame:
         """The matrix as CatBoost takes it, with categories as words."""
@@ -98,57 +120,6 @@ class Encoding(Record):
             },
             copy=False,
         )
-
-
-def _column(table: Table, name: str) -> Any:
-    if name not in table:
-        raise IntakeError(f"The table has no column {name!r}, which the model needs.")
-    cells = table[name]
-    return cells if isinstance(cells, pd.Series | np.ndarray) else pd.Series(cells)
-
-
-def _distinct(cells: Any, feature: Feature) -> tuple[np.ndarray, list[object]]:
-    """Each cell's position among the distinct values, whose last is the blank."""
-    codes, values = pd.factorize(cells)
-    missing = set(map(fold, feature.missing))
-    return codes, [*(None if missing and fold(v) in missing else v for v in values.tolist()), None]
-
-
-def _translate(name: str, cells: Any, feature: Feature, read: Callable[[Any], Any]) -> np.ndarray:
-    codes, values = _distinct(cells, feature)
-    numbers = np.empty(len(values))
-    for position, value in enumerate(values):
-        try:
-            numbers[position] = read(value)
-        except (ValueError, KeyError, TypeError):
-            expected = f"one of {', '.join(feature.levels)}" if feature.levels else feature.kind
-            raise IntakeError(f"Column {name!r} holds {value!r}; expected {expected}.") from None
-    return numbers[codes]
-
-
-def _numbers(name: str, cells: Any, feature: Feature) -> np.ndarray:
-    if feature.levels:
-        ranks = {"": np.nan} | {fold(level): rank for rank, level in enumerate(feature.levels)}
-        return _translate(name, cells, feature, lambda value: ranks[fold(value)])
-    if feature.kind == "boolean" and cells.dtype.kind != "b":
-        return _translate(name, cells, feature, to_boolean)
-    if cells.dtype.kind not in "biuf" or feature.missing:
-        return _translate(name, cells, feature, lambda value: float(to_text(value) or "nan"))
-    if isinstance(cells.dtype, np.dtype):
-        return np.asarray(cells)
-    return cells.to_numpy(np.float64, na_value=np.nan)
-
-
-def _codes(name: str, cells: Any, feature: Feature, known: dict[str, int]) -> np.ndarray:
-    return _translate(name, cells, feature, lambda value: known.get(fold(value), len(known)))
-
-
-def _tag_flags(cells: Any, feature: Feature, known: dict[str, int]) -> np.ndarray:
-    codes, values = _distinct(cells, feature)
-    flags = np.zeros((len(values), len(known) + 1), np.uint8)
-    for row, value in enumerate(values):
-        flags[row, [known.get(fold(tag), -1) for tag in to_tags(value, feature.separator)]] = 1
-    return flags[codes, :-1]
 
 
 def _vocabulary(counted: Iterable[tuple[str, int]], most: int) -> tuple[str, ...]:
@@ -165,14 +136,14 @@ def _vocabulary(counted: Iterable[tuple[str, int]], most: int) -> tuple[str, ...
 
 def _fit(name: str, feature: Feature, cells: Any) -> list[Input]:
     if feature.kind not in ("category", "tags"):
-        numbers = _numbers(name, cells, feature).astype(np.float64)
+        numbers = to_numbers(name, cells, feature).astype(np.float64)
         known = numbers[np.isfinite(numbers)]
         if not known.size:
             return [Input(name=name, feature=name)]
         spread = known.std() if known.max() > known.min() else 1.0
         return [Input(name=name, feature=name, low=known.min(), high=known.max(), spread=spread)]
-    codes, values = _distinct(cells, feature)
-    counts = np.bincount(codes % len(values), minlength=len(values)).tolist()
+    codes, values = distinct(cells, feature)
+    counts = np.bincount(codes.astype(int) % len(values), minlength=len(values)).tolist()
     counted = list(zip(values, counts, strict=True))
     if feature.kind == "category":
         words = _vocabulary(((to_text(value), n) for value, n in counted), MAX_CATEGORIES)

@@ -3,12 +3,15 @@
 import json
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from whyhire.model.encoding import Encoding
+from whyhire.model.planes import Planes, quantise
+from whyhire.model.walk import GROUP, walk
 
 if TYPE_CHECKING:
     from catboost import CatBoostClassifier
@@ -71,24 +74,23 @@ class Forest:
         bit_table = np.array(category_bits, bool).reshape(-1, width)
         return cls(inputs, borders, nan_bits, category_rows, bit_table, leaves, float(bias))
 
-    def leaf_numbers(self, matrix: np.ndarray) -> np.ndarray:
-        """The leaf that each row reaches in each tree. Shape (rows, trees)."""
-        numbers = np.zeros((len(self.inputs), len(matrix)), np.uint16)
-        for t, level in np.argwhere(self.inputs >= 0):
-            column = matrix[:, self.inputs[t, level]].astype(np.float32, copy=False)
-            if (row := self.category_rows[t, level]) >= 0:
-                bits = self.category_bits[row][column.astype(np.intp)]
-            elif self.nan_bits[t, level]:
-                bits = ~(column <= self.borders[t, level])
-            else:
-                bits = column > self.borders[t, level]
-            numbers[t] |= bits.astype(np.uint16) << np.uint16(level)
-        return numbers.T
+    @cached_property
+    def planes(self) -> Planes:
+        return quantise(self)
+
+    @cached_property
+    def padded_leaves(self) -> np.ndarray:
+        return np.pad(self.leaves, ((0, -len(self.leaves) % GROUP), (0, 0)))
+
+    def log_odds(self, matrix: np.ndarray) -> np.ndarray:
+        """The same as CatBoost's raw score, sooner."""
+        return walk(matrix, self.planes, self.padded_leaves) + self.bias
 
     def count_leaves(self, matrix: np.ndarray) -> np.ndarray:
         """How many rows reach each leaf. Shape (trees, leaves)."""
-        width = self.leaves.shape[1]
-        return np.array([np.bincount(n, minlength=width) for n in self.leaf_numbers(matrix).T])
+        counts = np.zeros(self.leaves.shape, np.int64)
+        walk(matrix, self.planes, self.padded_leaves, counts=counts)
+        return counts
 
 
 def _probe_categories(catboost: "CatBoostClassifier", encoding: Encoding) -> dict[int, np.ndarray]:
