@@ -52,9 +52,9 @@ def build_ladders(forest: Forest, rules: Rules) -> Ladders:
             above.astype(np.float32) > borders, above, rules.round(above + rules.step, 1)
         )
     first = np.vstack([np.full(len(rungs), -np.inf), above[:-1]])
+    first[:, rules.is_category], last[:, rules.is_category] = np.inf, -np.inf
     for column, words in rules.words.items():
         codes = list(words) if rungs[column] else []
-        first[:, column], last[:, column] = np.inf, -np.inf
         first[codes, column] = last[codes, column] = codes
     return Ladders(
         borders=borders.T.copy(),

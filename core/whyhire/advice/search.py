@@ -218,11 +218,11 @@ def search(
     leaves: np.ndarray,
     most: np.ndarray,
     max_changes: int,
+    nodes: int,
     avoid: np.ndarray,
     goal: float,
-    nodes: int,
     row: np.ndarray,
-) -> tuple[float, float, int]:
+) -> tuple[float, float]:
     """Write into `row` the cheapest values found whose log-odds reach the goal.
 
     `avoid` (sets, features) marks sets of features that may not all change. Returns the cost and a
@@ -275,12 +275,10 @@ def search(
                 full_gain, full_cost = gain, spend
                 for v in range(count):
                     wanted[v] = b.picks[v]
-            if not turn:
-                pass
-            elif worth <= short_gain - price * short_cost + _TINY:
+            if turn and worth <= short_gain - price * short_cost + _TINY:
                 _trim(p, b, price, surplus, last_in, first_out)
                 break
-            elif gain < need:
+            if turn and gain < need:
                 short_gain, short_cost = gain, spend
             if full_cost <= short_cost or full_gain <= short_gain:
                 break
@@ -306,4 +304,4 @@ def search(
     bound = best
     for k in range(size):
         bound = min(bound, floors[k])
-    return best, bound, nodes
+    return best, bound

@@ -31,18 +31,20 @@ def to_advice(
     method: str,
     durable: bool = False,
     proof: Proof | None = None,
+    before: np.ndarray | None = None,
 ) -> list[Advice]:
     """Snap proposals (rows, inputs) to displayed values, and score those on the real classifier.
 
     A proposal that changes too much or misses the threshold gives `not_found`, with no changes.
+    `before` is the classifier's score for each row as it stands, if the caller has it.
     """
     matrix = room.snap(proposals)
     moved = room.changed(matrix).any(axis=1)
     tried = moved & room.allows(matrix)
-    both = np.concatenate([room.start, matrix[tried]]).astype(np.float32)
-    scores = expit(model.classifier.log_odds(both))
-    before, after = scores[: len(matrix)], np.zeros(len(matrix))
-    after[tried] = scores[len(matrix) :]
+    if before is None:
+        before = score_rows(model, room.start)
+    after = np.zeros(len(matrix))
+    after[tried] = score_rows(model, matrix[tried])
     passed = before >= model.threshold
     valid = ~passed & (after >= model.threshold)
     costs = room.cost(matrix).tolist()
@@ -85,6 +87,11 @@ def to_advice(
             )
         )
     return advice
+
+
+def score_rows(model: "Model", matrix: np.ndarray) -> np.ndarray:
+    """What `Model.score` gives for the table that these matrix rows display as."""
+    return expit(model.classifier.log_odds(matrix.astype(np.float32)))
 
 
 def _word(
