@@ -1,0 +1,171 @@
+"""The search for a less discriminatory model.
+
+Each model tried leaves out features that carry a gap between groups. None sees a protected
+attribute, and each has one threshold for everyone.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from whyhire.audit.grouping import groupings, strata
+from whyhire.audit.records import Audit, Finding
+from whyhire.audit.run import outcomes, score_all
+from whyhire.audit.sampling import sample
+from whyhire.audit.sections import Alternative, LowestRatio
+from whyhire.audit.tables import Selection, rate_tables
+from whyhire.audit.wording import listed, ratio
+from whyhire.errors import TrainingError
+from whyhire.model.holdout import held_out
+from whyhire.model.model import Model
+from whyhire.spec import Spec
+from whyhire_training.fit import train
+from whyhire_training.paired import row_losses
+
+SUSPECTS = 3
+MOST_TRAINED_ON = 100_000
+FAIRER_BY = 0.05
+MIN_SKILL_KEPT = 0.75  # of the audited model's AUC above 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    row: Alternative
+    model: Model
+
+
+def search_alternatives(
+    table: pd.DataFrame, model: Model, audit: Audit, seed: int = 0
+) -> list[Trial]:
+    """The audited model, then each model tried. Empty if the audit found no adverse impact.
+
+    Accuracy is measured on held-out outcomes, and impact ratios on the whole pool, as in the
+    audit. A model found here has no durable advice: train its spec again before it goes live.
+    """
+    if not audit.adverse_impact:
+        return []
+    decided, accepted = outcomes(table, model.spec)
+    test = decided & held_out(table, model.spec)
+    if len(np.unique(accepted[test])) < 2:
+        return []
+    # Without ids, another set of features holds out other rows, so these must be withheld here.
+    offered = np.flatnonzero(decided if model.spec.id else decided & ~test)
+    history = table.iloc[offered[sample(len(offered), MOST_TRAINED_ON, seed)]]
+    current = _measure(model, (), table, audit, test, accepted)
+    trials = [Trial(current, model)]
+    for left_out in _plans(model, audit):
+        try:
+            other = train(history, _without(model.spec, left_out), seed, gan=False, durable=False)
+        except TrainingError:
+            continue
+        row = _measure(other, left_out, table, audit, test, accepted)
+        better = (row.impact_ratio or 0) >= (current.impact_ratio or 0) + FAIRER_BY
+        better &= row.roc_auc - 0.5 >= MIN_SKILL_KEPT * (current.roc_auc - 0.5)
+        trials.append(Trial(row.model_copy(update={"less_discriminatory": better}), other))
+    return trials
+
+
+def best_trial(trials: Sequence[Trial]) -> Trial | None:
+    """The most accurate of the less discriminatory models that are about as fair as the fairest."""
+    found = [trial for trial in trials if trial.row.less_discriminatory]
+    fairest = max((trial.row.impact_ratio or 0 for trial in found), default=0)
+    near = [trial for trial in found if (trial.row.impact_ratio or 0) > fairest - FAIRER_BY]
+    return min(near, key=lambda trial: trial.row.log_loss, default=None)
+
+
+def with_alternatives(audit: Audit, trials: Sequence[Trial]) -> Audit:
+    """The audit with the search's rows and what it found."""
+    if not trials:
+        return audit
+    current, best = trials[0].row, best_trial(trials)
+    if best is None:
+        title = "No less discriminatory model was found"
+        text = (
+            f"Other models tried: {len(trials) - 1}. None raised the lowest impact ratio by "
+            f"{FAIRER_BY} and kept most of the accuracy. Review the decisions that it learnt from."
+        )
+    else:
+        title = "A less discriminatory model exists"
+        names = listed([f"“{audit.label(name)}”" for name in best.row.left_out])
+        text = (
+            f"Without {names}, the lowest impact ratio goes from "
+            f"{ratio(current.impact_ratio or 0)} to {ratio(best.row.impact_ratio or 0)}, and "
+            f"agreement with recorded decisions from {current.accuracy:.1%} to "
+            f"{best.row.accuracy:.1%} (AUC {current.roc_auc:.3f} to {best.row.roc_auc:.3f})."
+        )
+    finding = Finding(
+        severity="high" if best else "medium", section="alternatives", title=title, text=text
+    )
+    rows = tuple(trial.row for trial in trials)
+    return audit.model_copy(update={"alternatives": rows}).with_findings([finding])
+
+
+def _plans(model: Model, audit: Audit) -> list[tuple[str, ...]]:
+    """All the proxies, then the features that carry most of the gap: alone, and together."""
+    adverse = {finding.attributes for finding in audit.adverse_impact}
+    blame: Counter[str] = Counter()
+    for gap in audit.gaps:
+        for name, part in gap.parts.items():
+            if gap.attributes in adverse and gap.gap < 0 and name in model.spec.features:
+                blame[name] = max(blame[name], -part)  # type: ignore[assignment]
+    # A gap that shows only within a column's values is one that this column lets the model learn.
+    columns = [f.within.column for f in audit.adverse_impact if f.within]
+    carriers = [name for name, _ in (+blame).most_common(SUSPECTS)]
+    proxies = audit.flagged_proxies
+    plans = [
+        *([model.protected_inputs] if model.protected_inputs else []),
+        proxies,
+        *([name] for name in (*proxies[:SUSPECTS], *carriers, *columns)),
+        [*proxies, *columns],
+        [*proxies, *carriers],
+    ]
+    known = (*model.protected_inputs, *model.spec.features)
+    ordered = (
+        tuple(name for name in known if name in plan or name in model.protected_inputs)
+        for plan in plans
+    )
+    return [plan for plan in dict.fromkeys(ordered) if 0 < len(plan) < len(known)]
+
+
+def _without(spec: Spec, left_out: Sequence[str]) -> Spec:
+    kept = {name: feature for name, feature in spec.features.items() if name not in left_out}
+    return spec.model_copy(update={"features": kept})
+
+
+def _measure(
+    model: Model,
+    left_out: tuple[str, ...],
+    table: pd.DataFrame,
+    audit: Audit,
+    test: np.ndarray,
+    accepted: np.ndarray,
+) -> Alternative:
+    scores = score_all(model, table)
+    recommended = scores >= model.threshold
+    groups, selection = groupings(table, model.spec), Selection.of(recommended)
+    tables = rate_tables({"recommendation": selection}, groups)
+    if within := strata(table, model.spec):
+        tables += rate_tables({"recommendation": selection}, groups, within)
+    adverse = {(finding.attributes, finding.within) for finding in audit.adverse_impact}
+    ratios = [
+        LowestRatio(
+            attributes=t.attributes, within=t.within, group=row.group, impact_ratio=round(value, 3)
+        )
+        for t in tables
+        if t.within is None or (t.attributes, t.within) in adverse
+        if (row := t.lowest) and (value := row.impact_ratio) is not None
+    ]
+    at_issue = [r.impact_ratio for r in ratios if (r.attributes, r.within) in adverse]
+    return Alternative(
+        left_out=left_out,
+        accuracy=(recommended == accepted)[test].mean(),
+        roc_auc=roc_auc_score(accepted[test], scores[test]),
+        log_loss=row_losses(scores[test], accepted[test]).mean(),
+        recommended=recommended.mean(),
+        impact_ratio=min(at_issue, default=None),
+        ratios=tuple(ratios),
+    )

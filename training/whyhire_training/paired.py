@@ -1,0 +1,120 @@
+"""Two models measured on the same rows, so that the luck of the rows cancels.
+
+A fixed margin would be out of reach for a small pool and lax for a large one. So each margin
+narrows with the square root of the evidence, between a floor and a ceiling.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import ndtri
+
+from whyhire.audit.grouping import MIN_GROUP, Grouping
+from whyhire.audit.sections import Within
+from whyhire.audit.statistics import ALPHA
+from whyhire.audit.verdict import Paired, Standing
+
+LOSS_MARGINS = (0.01, 0.05)  # as a share of the other model's log loss
+LOSS_SCALE = 0.8
+RATIO_MARGINS = (0.05, 0.25)
+RATIO_SCALE = 1.5
+DRAWS = 1000
+Z_BOUND = float(ndtri(1 - ALPHA))
+
+Against = Literal["live", "earlier"]
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """The challenger against one other model."""
+
+    against: Against
+    tests: int  # how many figures could each show harm by chance
+    rng: np.random.Generator
+
+    def log_loss(self, challenger: np.ndarray, other: np.ndarray, labels: np.ndarray) -> Paired:
+        new, old = row_losses(challenger, labels), row_losses(other, labels)
+        rarer = min(labels.sum(), (~labels).sum())
+        margin = float(np.clip(LOSS_SCALE / math.sqrt(rarer), *LOSS_MARGINS)) * old.mean()
+        lost, error = (new - old).mean(), (new - old).std(ddof=1) / math.sqrt(len(labels))
+        return Paired(
+            figure="log_loss",
+            against=self.against,
+            other=old.mean(),
+            challenger=new.mean(),
+            bound=lost + Z_BOUND * error,
+            margin=margin,
+            standing=self._standing(lost, error, margin, LOSS_MARGINS[0] * old.mean()),
+        )
+
+    def ratios(
+        self, challenger: np.ndarray, other: np.ndarray, by: Grouping, within: Within | None = None
+    ) -> Iterator[Paired]:
+        """Each group's impact ratio under both models, from whom each recommends.
+
+        Large groups must prove that they are no worse off, against the highest large group.
+        Smaller ones, and all groups within an `audit_by` value, can only show harm.
+        """
+        sizes = by.count()
+        kept = np.flatnonzero(sizes >= MIN_GROUP)
+        if len(kept) < 2:
+            return
+        sizes = sizes[kept]
+        rates = self._draw_rates(by.count(other)[kept], by.count(challenger)[kept],
+                                 by.count(challenger & other)[kept], sizes)  # fmt: skip
+        margins = RATIO_SCALE / np.sqrt(np.maximum(sizes * other.mean(), 1))
+        large = (margins <= RATIO_MARGINS[1]) & (within is None)
+        large &= large.sum() > 1
+        to_all = _impact_ratios(rates, rates)
+        to_large = _impact_ratios(rates, rates[:, large]) if large.any() else to_all
+        for i, group in enumerate(kept):
+            margin = round(max(margins[i], RATIO_MARGINS[0]), 2) if large[i] else None
+            where = {"attributes": by.attributes, "group": by.labels[group], "within": within}
+            proof, harm = self._ratio(to_large[:, i], margin), self._ratio(to_all[:, i], None)
+            only_harm = harm.standing == "worse" and proof.standing != "worse"
+            yield (harm if only_harm else proof).model_copy(update=where)
+
+    def _draw_rates(
+        self, other: np.ndarray, challenger: np.ndarray, both: np.ndarray, sizes: np.ndarray
+    ) -> np.ndarray:
+        """Rates as seen, then under a Bayesian bootstrap of the pairs: (2, groups, 1 + DRAWS)."""
+        cells = np.array([both, other - both, challenger - both, sizes - other - challenger + both])
+        drawn = self.rng.standard_gamma(cells[..., None] + 0.25, (*cells.shape, DRAWS))
+        cells = np.concatenate([cells[..., None], drawn], axis=2)
+        return (cells[0] + cells[1:3]) / cells.sum(axis=0)
+
+    def _ratio(self, ratios: np.ndarray, margin: float | None) -> Paired:
+        lost = ratios[0] - ratios[1]
+        error = lost[1:].std()
+        return Paired(
+            figure="impact_ratio",
+            against=self.against,
+            other=round(ratios[0, 0], 2),
+            challenger=round(ratios[1, 0], 2),
+            bound=round(lost[0] + Z_BOUND * error, 3),
+            margin=margin,
+            standing=self._standing(lost[0], error, margin, RATIO_MARGINS[0]),
+        )
+
+    def _standing(self, lost: float, error: float, margin: float | None, floor: float) -> Standing:
+        if lost > max(floor, ndtri(1 - ALPHA / self.tests) * error):
+            return "worse"
+        if margin is None:
+            return "no_worse"
+        if lost > margin:
+            return "worse"
+        # Proof is asked against the live model. Earlier ones only cap the sum of small losses.
+        proved = self.against == "earlier" or lost + Z_BOUND * error <= margin
+        return "no_worse" if proved else "unproven"
+
+
+def row_losses(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(np.where(labels, scores, 1 - scores), 1e-15))
+
+
+def _impact_ratios(rates: np.ndarray, references: np.ndarray) -> np.ndarray:
+    highest = references.max(axis=1, keepdims=True)
+    return np.divide(rates, highest, out=np.ones_like(rates), where=rates < highest)
