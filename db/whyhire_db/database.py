@@ -1,0 +1,132 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+from whyhire.errors import RequestError
+from whyhire_db.settings import Settings
+
+_SQLITE_WAIT = 60
+_ON_CONNECT = {
+    "sqlite": (
+        f"PRAGMA busy_timeout = {_SQLITE_WAIT * 1000}",
+        "PRAGMA page_size = 8192",
+        "PRAGMA journal_mode = WAL",
+        "PRAGMA synchronous = FULL",
+        "PRAGMA foreign_keys = ON",
+        "PRAGMA secure_delete = ON",
+        "PRAGMA cache_size = -32768",
+    ),
+    "postgresql": (
+        # Every query has an index. Straight after a large import the planner's statistics still
+        # describe empty tables, and it would scan a million rows for each chunk.
+        "SET enable_seqscan = off",
+        "SET jit = off",
+        # A frozen process must not keep its locks for ever.
+        "SET idle_in_transaction_session_timeout = '60s'",
+    ),
+}
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = _parse(settings.database_url)
+        if url.get_backend_name() == "sqlite" and url.database:
+            if url.database.startswith(str(settings.home)):
+                settings.make_home()
+            _create_private(url.database)
+        self.engine = sa.create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",  # reads need no transaction, and `write` begins its own
+            pool_pre_ping=url.get_backend_name() == "postgresql",
+            pool_use_lifo=True,
+            pool_size=8,
+            max_overflow=8,
+            hide_parameters=True,
+            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_deserializer=orjson.loads,
+        )
+        sa.event.listen(self.engine, "connect", self._configure)
+
+    def _configure(self, connection: Any, _: object) -> None:
+        for statement in _ON_CONNECT[self.engine.name]:
+            connection.execute(statement)
+        connection.commit()
+
+    def read(self) -> sa.Connection:
+        """A connection for `with`, on which each statement sees what was last committed."""
+        return self.engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One transaction: committed at the end of the block, and undone if the block raises."""
+        actions: list[Callable[[], object]] = []
+        with self.engine.connect() as conn:
+            conn.execution_options(after_commit=actions)
+            with conn.begin():
+                if is_sqlite(conn):
+                    _take_sqlite_write_lock(conn)
+                else:
+                    conn.exec_driver_sql("BEGIN")
+                yield conn
+        for action in actions:
+            action()
+
+
+def after_commit(conn: sa.Connection, action: Callable[[], object]) -> None:
+    """Run the action once this `write` transaction has committed."""
+    conn.get_execution_options()["after_commit"].append(action)
+
+
+def is_sqlite(conn: sa.Connection) -> bool:
+    return conn.dialect.name == "sqlite"
+
+
+def _take_sqlite_write_lock(conn: sa.Connection) -> None:
+    """Ask every millisecond. SQLite's own wait backs off, so bulk writers would starve the rest."""
+    driver: Any = conn.connection.driver_connection
+    deadline = time.monotonic() + _SQLITE_WAIT
+    driver.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                driver.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+                if not busy or time.monotonic() > deadline:
+                    raise sa.exc.OperationalError("BEGIN IMMEDIATE", None, error) from None
+                time.sleep(0.001)
+    finally:
+        driver.execute(_ON_CONNECT["sqlite"][0])
+
+
+def _parse(text: str) -> sa.URL:
+    problem = "WHYHIRE_DATABASE_URL must look like postgresql://user:password@host/name."
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise RequestError(problem) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite":
+        raise RequestError(problem)
+    return url
+
+
+def _create_private(path: str) -> None:
+    """SQLite would make the file readable by everyone. An existing file is never opened here,
+    because closing it would drop the locks of this process's other connections."""
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        pass
+    except OSError as error:
+        raise RequestError(f"Cannot create the database {path}: {error.strerror}.") from None

@@ -1,0 +1,72 @@
+"""A pool's current results as tables, a chunk at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import orjson
+import pandas as pd
+import sqlalchemy as sa
+
+from whyhire_db.advice import Options
+from whyhire_db.bulk import among, fetch_columns
+from whyhire_db.database import Database
+from whyhire_db.models import Version
+from whyhire_db.pools import Pool
+from whyhire_db.tables.candidates import advice, candidates, identities, results
+
+_CHUNK = 20_000
+_R, _C = results.c, candidates.c
+
+
+def result_tables(
+    db: Database, pool: Pool, model: Version, advised: Options | None = None
+) -> Iterator[pd.DataFrame]:
+    """One row for each candidate, in order of arrival. The row of a candidate whose newest
+    profile the model has not scored yet holds only the id."""
+    card = model.card
+    default = (advised or Options()).columns(model)
+    query = (
+        sa.select(identities.c.outside_id, _C.version, _R.score, _R.contributions, advice.c.body)
+        .join_from(candidates, identities, identities.c.candidate_id == _C.id)
+        .outerjoin(results, _newest(results, model))
+        .outerjoin(advice, _newest(advice, model, **default))
+        .order_by(_C.id)
+    )
+    blank = np.full(len(card.spec.features), np.nan, "<f4").tobytes()
+    for start in range(0, max(pool.keys_issued, 1), _CHUNK):
+        with db.read() as conn:
+            chunk = query.where(among(_C.id, pool.keys[start : start + _CHUNK]))
+            ids, versions, scores, packed, bodies = fetch_columns(conn, chunk, 5)
+        values = np.frombuffer(b"".join(row or blank for row in packed), "<f4")
+        why = values.reshape(len(ids), len(card.spec.features)).T
+        score = pd.array(scores, "Float64")
+        given = [orjson.loads(body) if body else {} for body in bodies]
+        yield pd.DataFrame(
+            {
+                "id": pd.array(ids, "str"),
+                "score": score,
+                "recommended": score >= card.threshold,
+                "base_value": score * 0 + card.base_value,
+                **{f"why:{name}": v for name, v in zip(card.spec.features, why, strict=True)},
+                "advice_status": pd.array([a.get("status") for a in given], "str"),
+                "advice": pd.array(
+                    [" ".join(a.get("sentences", ())) or None for a in given], "str"
+                ),
+                "advice_changes": pd.array([_changes(a) for a in given], "str"),
+                "advice_score": pd.array(
+                    [a.get("changes") and a["score"] for a in given], "Float64"
+                ),
+                "threshold": card.threshold,
+                "model": model.version,
+                "profile": np.array(versions, np.int64),
+            }
+        )
+
+
+def _newest(table: sa.Table, model: Version, **others: str) -> sa.ColumnElement[bool]:
+    wanted = {"model_id": model.id, "candidate_id": _C.id, "version": _C.version, **others}
+    return sa.and_(*(table.c[name] == value for name, value in wanted.items()))
+
+
+def _changes(given: dict) -> str | None:
+    return orjson.dumps(given["changes"]).decode() if "changes" in given else None

@@ -1,0 +1,147 @@
+"""Jobs as workers see them: claims, leases and endings.
+
+A message carries only an id, and may be lost or repeated. A claim raises the job's attempt number,
+and everything that a worker then stores is committed on condition that the attempt is still its
+own. So a job may run twice, but it stores its result once. Where a transaction touches a job and
+its parent, it locks the parent first.
+"""
+
+import time
+from typing import Any
+
+import sqlalchemy as sa
+
+from whyhire_db import files, jobs
+from whyhire_db.jobs import Job
+from whyhire_db.tables.jobs import jobs as table
+from whyhire_db.tables.pools import pools
+
+MAX_STRIKES = 3
+_J = table.c
+
+
+class LostClaimError(Exception):
+    """The job was cancelled or given to another worker, so this attempt must store nothing."""
+
+
+HELD = _J.pausable & sa.exists().where(pools.c.id == _J.pool_id, pools.c.paused)
+_NOW = sa.bindparam("now", type_=sa.Float)
+_CLAIM = (
+    table.update()
+    .where(_J.id == sa.bindparam("job"), _J.state == "queued", ~HELD)
+    .values(
+        state="running", attempt=_J.attempt + 1, started_at=sa.func.coalesce(_J.started_at, _NOW)
+    )
+    .returning(*table.c)
+)
+_MINE = table.update().where(
+    _J.id == sa.bindparam("job"),
+    _J.attempt == sa.bindparam("claim"),
+    _J.state == "running",
+    _J.lease_until.is_not(None),
+)
+
+
+def _step_done(update: sa.Update) -> sa.Update:
+    """Count one of a job's steps as finished. The last step ends the job."""
+    last = _J.unfinished == 1
+    return update.values(
+        unfinished=_J.unfinished - 1,
+        state=sa.case((last, "done"), else_=_J.state),
+        finished_at=sa.case((last, _NOW)),
+        progress=sa.case((last, 1.0), else_=_J.progress + sa.bindparam("gain", type_=sa.Float)),
+        computed=_J.computed + sa.bindparam("count", type_=sa.BigInteger),
+    )
+
+
+_OWN_STEP_DONE = _step_done(_MINE)
+_CHILD_DONE = _step_done(
+    table.update().where(_J.id == sa.bindparam("job"), _J.state.in_(jobs.UNFINISHED))
+)
+
+
+def claim(conn: sa.Connection, job_id: str, lease_seconds: float) -> Job | None:
+    now = time.time()
+    row = conn.execute(_CLAIM, {"job": job_id, "now": now, "lease_until": now + lease_seconds})
+    return Job(*found) if (found := row.first()) else None
+
+
+def update(conn: sa.Connection, job: Job, **values: object) -> None:
+    """Change the claimed job's row, or raise if the claim is no longer this worker's."""
+    if not conn.execute(_MINE.values(**values), {"job": job.id, "claim": job.attempt}).rowcount:
+        raise LostClaimError
+
+
+def advance(conn: sa.Connection, job: Job, gain: float, **values: object) -> None:
+    update(conn, job, progress=_J.progress + gain, **values)
+
+
+def expect_children(conn: sa.Connection, job: Job, count: int) -> None:
+    update(conn, job, unfinished=_J.unfinished + count)
+
+
+def finish(conn: sa.Connection, job: Job, result: dict[str, Any], computed: int = 0) -> None:
+    """End the claimed step, as the last act of the transaction that stores its results."""
+    step = {"now": time.time(), "count": computed}
+    if job.parent_id is not None:
+        conn.execute(_CHILD_DONE, step | {"job": job.parent_id, "gain": job.weight})
+    own = {"job": job.id, "claim": job.attempt, "gain": 0.0, "lease_until": None, "result": result}
+    if not conn.execute(_OWN_STEP_DONE, step | own).rowcount:
+        raise LostClaimError
+
+
+def fail(conn: sa.Connection, job: Job, error: str) -> None:
+    """End the claimed job with a reason. A failed chunk fails its parent."""
+    if job.parent_id is not None:
+        conn.execute(sa.select(_J.id).where(_J.id == job.parent_id).with_for_update())
+    update(conn, job, stage=None)
+    jobs.end(conn, job.id, "failed", error)
+    if job.parent_id is not None:
+        jobs.end(conn, job.parent_id, "failed", error)
+
+
+def release(
+    conn: sa.Connection, job: Job, *, strike: bool = False, queue: str | None = None
+) -> None:
+    """Put the claimed job back in the queue, for the sweeper to publish at once."""
+    if strike and job.strikes + 1 >= MAX_STRIKES:
+        return fail(
+            conn,
+            job,
+            f"A worker stopped or stalled on each of {MAX_STRIKES} attempts at this job. "
+            "Check the workers' logs and memory, then retry it.",
+        )
+    values = {"state": "queued", "lease_until": None, "published_at": 0.0, "publications": 0}
+    return update(conn, job, strikes=job.strikes + strike, queue=queue or job.queue, **values)
+
+
+def expired(conn: sa.Connection) -> list[Job]:
+    query = sa.select(table).where(_J.state == "running", _J.lease_until < time.time())
+    return [Job(*row) for row in conn.execute(query)]
+
+
+def overdue(conn: sa.Connection, queue: str, patience: float, *, backoff: bool) -> list[str]:
+    """Mark as published, and return, the waiting jobs whose messages may have been lost.
+
+    A backlog looks like loss, so with `backoff` the wait grows with each publication.
+    """
+    now = time.time()
+    wait = patience * _J.publications * _J.publications if backoff else patience
+    due = sa.select(_J.id).where(_J.state == "queued", _J.queue == queue, ~HELD)
+    due = due.where(_J.published_at + wait < now).order_by(_J.created_at).limit(5000)
+    if ids := list(conn.scalars(due.with_for_update(skip_locked=True))):
+        marked = {"published_at": now, "publications": _J.publications + 1}
+        conn.execute(table.update().where(_J.id.in_(ids)).values(**marked))
+    return ids
+
+
+def waiting_queues(conn: sa.Connection) -> list[str]:
+    return list(conn.scalars(sa.select(_J.queue).where(_J.state == "queued", ~HELD).distinct()))
+
+
+def purge(conn: sa.Connection, before: float) -> int:
+    """Delete some of the jobs that ended before this time. Results are not affected."""
+    old = sa.select(_J.id).where(_J.state.in_(("done", "failed", "cancelled")))
+    ids = list(conn.scalars(old.where(_J.finished_at < before).limit(5000)))
+    files.delete(conn, *ids)
+    return conn.execute(table.delete().where(_J.id.in_(ids))).rowcount

@@ -1,0 +1,175 @@
+"""Pools: their specs, settings and locks."""
+
+import re
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from cronsim import CronSim, CronSimError
+from pydantic import Field, field_validator
+
+from whyhire.errors import ConflictError, NotFoundError, RequestError
+from whyhire.records import Record
+from whyhire.spec import Spec
+from whyhire.values import fold
+from whyhire_db import log
+from whyhire_db.bulk import upsert
+from whyhire_db.database import is_sqlite
+from whyhire_db.tables.pools import pools
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
+_KEYS_PER_POOL = 10**10
+_STATE_LOCK, _INTAKE_LOCK = 1, 2
+
+
+class PoolSettings(Record):
+    """How a pool is run. Unlike the spec, these take effect at once."""
+
+    retrain: str | None = Field("0 3 * * MON", max_length=200, description="Cron; null for never")
+    audit: str | None = Field("0 4 1 * *", max_length=200, description="Cron; null for never")
+    time_zone: str = Field("UTC", max_length=64)
+    bulk_advice: bool = Field(True, description="Advise everyone after an import or a promotion")
+    retention_days: int | None = Field(None, ge=1, le=36500, description="Null keeps everyone")
+
+    @field_validator("retrain", "audit")
+    @classmethod
+    def _check_cron(cls, cron: str | None) -> str | None:
+        try:
+            if cron is not None:
+                next(CronSim(cron, datetime.now(UTC)))
+        except (CronSimError, StopIteration, ValueError) as error:
+            raise ValueError(f"not a cron schedule such as '0 3 * * MON' ({error})") from None
+        return cron
+
+    @field_validator("time_zone")
+    @classmethod
+    def _check_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("not a time zone such as 'America/New_York'") from None
+        return name
+
+
+@dataclass(frozen=True)
+class Pool:
+    id: int
+    name: str
+    spec: Spec
+    intake_spec: Spec
+    settings: PoolSettings
+    paused: bool
+    live_model_id: int | None
+    keys_issued: int
+    erasures: int
+    outcomes_recorded: int
+    feed_position: int
+    scheduled_since: float
+    created_at: float
+
+    @property
+    def keys(self) -> range:
+        """The surrogate keys issued so far. Each pool numbers its candidates from its own base,
+        so that a pool, and each chunk of it, is a range of every candidate table's index."""
+        first = self.id * _KEYS_PER_POOL + 1
+        return range(first, first + self.keys_issued)
+
+    @property
+    def size(self) -> int:
+        return self.keys_issued - self.erasures
+
+
+_parse_spec = lru_cache(256)(Spec.model_validate_json)
+_parse_settings = lru_cache(256)(PoolSettings.model_validate_json)
+_BY_NAME = sa.select(pools).where(pools.c.name == sa.bindparam("name"))
+_BY_ID = sa.select(pools).where(pools.c.id == sa.bindparam("id"))
+
+
+def _pool(row: sa.Row | None, wanted: str) -> Pool:
+    if row is None:
+        raise NotFoundError(f"There is no pool {wanted}.")
+    id_, name, spec, intake, settings, *rest = row
+    return Pool(id_, name, _parse_spec(spec), _parse_spec(intake), _parse_settings(settings), *rest)
+
+
+def get(conn: sa.Connection, name: str) -> Pool:
+    row = conn.execute(_BY_NAME, {"name": name}).first() if NAME.fullmatch(name) else None
+    return _pool(row, f"named {name!r}")
+
+
+def by_id(conn: sa.Connection, pool_id: int) -> Pool:
+    return _pool(conn.execute(_BY_ID, {"id": pool_id}).first(), "for this job any more")
+
+
+def every(conn: sa.Connection) -> list[Pool]:
+    return [_pool(row, "") for row in conn.execute(sa.select(pools).order_by(pools.c.name))]
+
+
+def hold(conn: sa.Connection, pool_id: int, *, intake: bool = False) -> Pool:
+    """The pool, whose live model, spec, pause and erasures now stay put until the commit.
+
+    With `intake`, nobody else adds or changes its candidates either. SQLite has one writer at a
+    time, so it needs no locks.
+    """
+    if not is_sqlite(conn):
+        locks = f"pg_advisory_xact_lock_shared({_STATE_LOCK}, %(id)s)"
+        if intake:
+            locks += f", pg_advisory_xact_lock({_INTAKE_LOCK}, %(id)s)"
+        conn.exec_driver_sql(f"SELECT {locks}", {"id": pool_id})
+    return by_id(conn, pool_id)
+
+
+def seize(conn: sa.Connection, pool_id: int) -> Pool:
+    """The pool, once every transaction that holds it has ended, and until the commit."""
+    if not is_sqlite(conn):
+        conn.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_STATE_LOCK}, %s)", (pool_id,))
+    return by_id(conn, pool_id)
+
+
+def update(conn: sa.Connection, pool_id: int, **values: object) -> None:
+    conn.execute(pools.update().where(pools.c.id == pool_id).values(**values))
+
+
+def create(conn: sa.Connection, name: str, spec: Spec, actor: str) -> Pool | None:
+    """A new pool, or None if the name is taken."""
+    if not NAME.fullmatch(name):
+        raise RequestError(
+            f"{name!r} cannot name a pool. Use up to 80 letters, digits, dots, dashes and "
+            "underscores, and start with a letter or digit."
+        )
+    body, now = spec.model_dump_json(), time.time()
+    row = {"name": name, "spec": body, "intake_spec": body, "scheduled_since": now}
+    row |= {"settings": PoolSettings().model_dump_json(), "created_at": now}
+    insert = upsert(conn, pools).values(row).on_conflict_do_nothing().returning(pools.c.id)
+    if (pool_id := conn.scalar(insert)) is None:
+        return None
+    log.record(conn, actor, "pool.created", pool_id, name=name)
+    return by_id(conn, pool_id)
+
+
+def set_settings(conn: sa.Connection, pool: Pool, settings: PoolSettings, actor: str) -> Pool:
+    values: dict[str, object] = {"settings": settings.model_dump_json()}
+    schedule = {"retrain", "audit", "time_zone"}
+    if settings.model_dump(include=schedule) != pool.settings.model_dump(include=schedule):
+        values["scheduled_since"] = time.time()  # a new schedule has missed nothing
+    update(conn, pool.id, **values)
+    log.record(conn, actor, "pool.settings_changed", pool.id, **settings.model_dump())
+    return by_id(conn, pool.id)
+
+
+def intake_spec(newest: Spec, live: Spec | None) -> Spec:
+    """What to collect about each candidate: the newest spec, and whatever the live model needs."""
+    if live is None:
+        return newest
+    kept = {name: f for name, f in live.features.items() if name not in newest.features}
+    others = (newest.id, newest.outcome.column, newest.contact.name, newest.contact.email)
+    taken = set(map(fold, (*others, *newest.protected, *newest.features)))
+    if clash := [name for name in kept if fold(name) in taken]:
+        raise ConflictError(
+            f"The live model uses the feature {clash[0]!r}, so it cannot take another role or "
+            "spelling yet. Remove it from the spec, put a new model live, then add it again."
+        )
+    return newest.model_copy(update={"features": newest.features | kept})

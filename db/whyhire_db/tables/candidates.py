@@ -1,0 +1,118 @@
+"""Candidates, and what is computed about them.
+
+Erasure deletes a person's rows from every table that has a `candidate_id` column. These tables
+have no foreign keys, because checking them would double the time of a bulk write.
+"""
+
+import sqlalchemy as sa
+
+from whyhire_db.tables.base import BigId, key, metadata, owner, partial_index, required
+
+candidates = sa.Table(
+    "candidates",
+    metadata,
+    key("id", BigId),  # see `Pool.keys`
+    required("version", sa.Integer),  # of the newest profile; 0 once erased
+    sa.Column("result_model_id", sa.Integer),  # these two point to the current result
+    sa.Column("result_version", sa.Integer),
+    required("legal_hold", sa.Boolean),
+    required("updated_at", sa.Float),
+)
+
+identities = sa.Table(
+    "identities",
+    metadata,
+    key("candidate_id", BigId),
+    required("pool_id", sa.Integer),
+    required("outside_id", sa.Text),
+    sa.Column("name", sa.Text),
+    sa.Column("email", sa.Text),
+    sa.Column("email_key", sa.Text),
+    required("search_key", sa.Text),
+    sa.UniqueConstraint("pool_id", "outside_id"),
+    partial_index("ix_identities_email", "email_key", where="email_key IS NOT NULL"),
+)
+
+protected = sa.Table(
+    "protected", metadata, key("candidate_id", BigId), required("attributes", sa.Text)
+)
+
+profiles = sa.Table(
+    "profiles",
+    metadata,
+    key("candidate_id", BigId),
+    key("version", sa.Integer),
+    required("layout_id", sa.Integer),
+    required("numbers", sa.LargeBinary),
+    required("words", sa.Text),
+    required("created_at", sa.Float),
+    sqlite_with_rowid=False,
+)
+
+outcomes = sa.Table(
+    "outcomes",
+    metadata,
+    key("candidate_id", BigId),
+    key("number", sa.Integer),
+    required("version", sa.Integer),  # the profile that the decision was about
+    required("positive", sa.Boolean),
+    required("source", sa.Text),
+    required("score_shown", sa.Boolean),
+    required("automatic", sa.Boolean),
+    sa.Column("reason", sa.Text),
+    required("actor", sa.Text),
+    required("created_at", sa.Float),
+    sqlite_with_rowid=False,
+)
+
+
+def _result_key() -> list[sa.Column]:
+    return [key("model_id", sa.Integer), key("candidate_id", BigId), key("version", sa.Integer)]
+
+
+results = sa.Table(
+    "results",
+    metadata,
+    *_result_key(),
+    required("score", sa.Float),
+    required("band", sa.SmallInteger),  # see `ranking.band`
+    required("contributions", sa.LargeBinary),  # little-endian float32, in the spec's order
+    sa.Column("errors", sa.LargeBinary),
+    required("created_at", sa.Float),
+    sa.Index("ix_results_band", "model_id", "band"),
+    sqlite_with_rowid=False,
+)
+
+# Explanations by a method other than the model's default.
+explanations = sa.Table(
+    "explanations",
+    metadata,
+    *_result_key(),
+    key("method", sa.Text),
+    required("exact", sa.Boolean),
+    required("base_value", sa.Float),
+    required("contributions", sa.LargeBinary),
+    sa.Column("errors", sa.LargeBinary),
+)
+
+advice = sa.Table(
+    "advice",
+    metadata,
+    *_result_key(),
+    key("method", sa.Text),
+    key("limits", sa.Text),  # a digest of the request's own options; empty for the default
+    sa.Column("options", sa.Text),
+    required("target", sa.Float),
+    required("body", sa.Text),
+)
+
+# One row holds all the pointer changes of one transaction.
+feed = sa.Table(
+    "feed",
+    metadata,
+    owner("pool_id", "pools.id", primary_key=True),
+    key("last_position", sa.BigInteger),
+    required("first_position", sa.BigInteger),
+    sa.Column("model_id", sa.Integer),  # null for erasures
+    required("entries", sa.LargeBinary),  # little-endian int64 pairs: key, profile version
+)

@@ -1,0 +1,70 @@
+"""The Celery worker. It has one task, which runs the job that a message names."""
+
+import logging
+import os
+import socket
+from collections.abc import Sequence
+
+from celery import signals
+
+from whyhire_db.settings import Settings
+from whyhire_worker.dispatch.broker import QUEUES, TASK, make_celery, require_torch
+from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_worker.runner import Runner
+
+_QUICK = {"single", "bulk"}
+logger = logging.getLogger(__name__)
+
+
+def run_worker(settings: Settings, queues: Sequence[str], processes: int) -> int:
+    """Work until told to stop, finish the jobs in hand, and return an exit status.
+
+    Only the forked children open the database or load a model: neither survives a fork.
+    """
+    queues = [queue for queue in QUEUES if queue in queues]
+    if "gpu" in queues:
+        require_torch()
+    if _QUICK.issuperset(queues):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # these scale by processes
+    app = make_celery(settings, impatient=False)
+    runners: list[Runner] = []
+
+    @app.task(name=TASK, shared=False)
+    def run(job_id: str) -> None:
+        runners[0].run(job_id)
+
+    @signals.worker_process_init.connect(weak=False)
+    def start(**_: object) -> None:
+        if "single" not in queues:
+            os.nice(10)  # one candidate's job goes first for the processor too
+        dispatcher = Dispatcher(settings)
+        if _QUICK.issuperset(queues):
+            from whyhire_worker.loading import warm_up
+
+            warm_up(dispatcher)
+        runners.append(Runner(dispatcher, queues))
+
+    @signals.worker_process_shutdown.connect(weak=False)
+    def stop(**_: object) -> None:
+        for runner in runners:
+            runner.stop()
+
+    @signals.setup_logging.connect(weak=False)
+    def keep_our_logging(**_: object) -> None:
+        logging.getLogger("celery").setLevel(logging.WARNING)
+
+    os.environ.setdefault("C_FORCE_ROOT", "1")  # Celery's fear is of pickle, which is off
+    worker = app.Worker(
+        hostname=f"{'-'.join(queues)}.{os.getpid()}@{socket.gethostname()}",
+        queues=queues,
+        concurrency=processes,
+        pool="prefork",
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    logger.info("Worker starting", extra={"queues": queues, "processes": processes})
+    worker.start()
+    return worker.exitcode or 0

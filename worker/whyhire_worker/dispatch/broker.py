@@ -1,0 +1,92 @@
+"""The Celery app's settings, and publishing job ids."""
+
+import logging
+import time
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+from celery import Celery
+from kombu.exceptions import ChannelError
+
+from whyhire.errors import RequestError
+from whyhire_db.settings import Settings
+
+TASK = "whyhire.run"
+# In order of priority, each with the seconds after which a stuck job's process is killed.
+QUEUES = {"single": 600, "bulk": 2 * 3600, "train": 6 * 3600, "gpu": 6 * 3600}
+_REST_SECONDS = 3
+
+logger = logging.getLogger(__name__)
+
+
+def require_torch() -> None:
+    """For a process that is to serve the `gpu` queue. Torch itself loads only after the fork."""
+    if find_spec("torch") is None:
+        raise RequestError('This needs torch. In the checkout, run: pip install ".[neural]"')
+
+
+def make_celery(settings: Settings, *, impatient: bool) -> Celery:
+    """An `impatient` app only publishes, and gives up on a silent broker within a second."""
+    app = Celery("whyhire", set_as_current=not impatient, fixups=[])
+    app.conf.update(
+        accept_content=["json"],
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        task_acks_late=True,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_prefetch_multiplier=1,
+        worker_proc_alive_timeout=300,
+    )
+    options: dict[str, object]
+    if settings.broker_url is None:
+        app.conf.broker_url = "embedded://localhost"
+        app.conf.broker_transport = "whyhire_worker.dispatch.embedded:Transport"
+        options = {"folder": str(settings.make_home() / "broker")}
+    elif settings.broker_url.startswith(("redis://", "rediss://", "redis+socket://")):
+        app.conf.broker_url = settings.broker_url
+        options = {
+            "queue_order_strategy": "priority",
+            "visibility_timeout": 2 * max(QUEUES.values()),
+        }
+        if impatient:
+            options |= {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}
+        else:
+            options |= {"socket_keepalive": True, "socket_timeout": 30}
+    else:
+        raise RequestError("WHYHIRE_BROKER_URL must look like redis://:password@host:6379/0.")
+    app.conf.broker_transport_options = options
+    return app
+
+
+class Broker:
+    def __init__(self, settings: Settings) -> None:
+        self._celery = make_celery(settings, impatient=True)
+        self._resting_until = 0.0
+
+    def publish(self, jobs: Iterable[tuple[str, str]]) -> None:
+        """Try to announce each (job id, queue). The sweeper makes up for what fails here."""
+        if time.monotonic() < self._resting_until:
+            return
+        try:
+            with self._celery.producer_or_acquire() as producer:
+                for job_id, queue in jobs:
+                    options = {"queue": queue, "time_limit": QUEUES[queue], "ignore_result": True}
+                    self._celery.send_task(TASK, (job_id,), producer=producer, **options)
+        except Exception as error:
+            # Otherwise every request would wait out the timeout of a broker that is down.
+            self._resting_until = time.monotonic() + _REST_SECONDS
+            logger.warning("The broker took no message (%s)", type(error).__name__)
+
+    def depth(self, queue: str) -> int | None:
+        """How many messages wait in a queue, or None if the broker does not answer."""
+        try:
+            with self._celery.connection_for_write() as connection:
+                return connection.default_channel.queue_declare(queue, passive=True).message_count
+        except ChannelError:
+            return 0  # Redis has no empty lists
+        except Exception as error:
+            logger.warning("The broker did not answer (%s)", type(error).__name__)
+            return None

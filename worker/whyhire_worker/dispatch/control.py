@@ -1,0 +1,100 @@
+"""People's control over a pool: which model is live, the pause switch, and stopping jobs."""
+
+import sqlalchemy as sa
+
+from whyhire.errors import ConflictError, RequestError
+from whyhire_db import jobs, log, models, pools, results, workers
+from whyhire_db.advice import Options
+from whyhire_db.jobs import Job
+from whyhire_db.models import Version
+from whyhire_db.pools import Pool
+from whyhire_db.results import Result
+from whyhire_worker.dispatch.dispatcher import announce, submit
+from whyhire_worker.dispatch.requests import KINDS, OfModel, Scoring
+
+
+def go_live(
+    conn: sa.Connection, pool: Pool, version: Version, actor: str, reason: str, *, manual: bool
+) -> Pool:
+    """Switch a seized pool to this model. The caller then queues its re-score."""
+    models.make_live(conn, pool, version, actor, reason, manual=manual)
+    for job in jobs.recent(conn, pool.id, states=jobs.UNFINISHED, kinds=["rescore"], limit=None):
+        jobs.end(conn, job.id, "cancelled", f"Model version {version.version} went live.")
+    before, pool = pool.live_model_id, pools.by_id(conn, pool.id)
+    uses_gan = pool.spec.model.gan or (before is not None and models.gan(conn, before) is not None)
+    if uses_gan and version.card.kind != "network" and models.gan(conn, version.id) is None:
+        submit(conn, pool, "gan", OfModel(model_id=version.id), actor)
+    return pool
+
+
+def promote(conn: sa.Connection, pool_id: int, version: int | None, actor: str, reason: str) -> Job:
+    """Put a version live, or with None the one before the live one. Returns the re-score."""
+    if not (reason := reason.strip()) or "\x00" in reason:
+        raise RequestError("Give a reason as text. It is kept in the log with your name.")
+    pool = pools.seize(conn, pool_id)
+    if version is None:
+        version = previous_version(conn, pool)
+    chosen = models.get(conn, pool, version)
+    pool = go_live(conn, pool, chosen, actor, reason, manual=True)
+    advice = Options() if pool.settings.bulk_advice else None
+    return submit(conn, pool, "rescore", Scoring(model_id=chosen.id, advice=advice), actor)
+
+
+def previous_version(conn: sa.Connection, pool: Pool) -> int:
+    """Where a rollback goes. Going back undoes a step, so a second rollback goes further back."""
+    trail: list[int] = []
+    for promotion in models.history(conn, pool):
+        if promotion.version in trail:
+            del trail[trail.index(promotion.version) :]
+        trail.append(promotion.version)
+    if len(trail) < 2:
+        raise ConflictError("No model was live before this one, so there is nothing to go back to.")
+    return trail[-2]
+
+
+def set_paused(conn: sa.Connection, pool_id: int, paused: bool, actor: str) -> None:
+    """While a pool is paused, candidates are still stored, and the jobs that score them wait."""
+    if pools.seize(conn, pool_id).paused != paused:
+        pools.update(conn, pool_id, paused=paused)
+        log.record(conn, actor, "pool.paused" if paused else "pool.resumed", pool_id)
+
+
+def cancel(conn: sa.Connection, job: Job, actor: str) -> Job:
+    if job.parent_id is not None:
+        raise ConflictError(f"This is a chunk of the job {job.parent_id}. Cancel that one.")
+    if not jobs.end(conn, job.id, "cancelled"):
+        raise ConflictError("This job has ended, so it cannot be cancelled.")
+    log.record(conn, actor, "job.cancelled", job.pool_id, job=job.id)
+    return jobs.get(conn, job.id)
+
+
+def retry(conn: sa.Connection, job: Job, actor: str) -> Job:
+    job = jobs.requeue(conn, job)
+    announce(conn, [job])
+    log.record(conn, actor, "job.retried", job.pool_id, job=job.id)
+    return job
+
+
+def waiting_for(conn: sa.Connection, job: Job) -> str | None:
+    """Why an unfinished job is not moving, if something other than a backlog holds it."""
+    if job.finished or job.lease_until is not None:
+        return None
+    queues = jobs.waiting_steps(conn, job.id)
+    if any(queues.values()) and job.pool_id and pools.by_id(conn, job.pool_id).paused:
+        return "The pool is paused. This job goes on when it is resumed."
+    for queue in queues.keys() - workers.by_queue(conn).keys():
+        needs = " It needs the neural extra, and uses a GPU if it has one." * (queue == "gpu")
+        return f"Waiting for a worker on the {queue} queue: none is running.{needs}"
+    return None
+
+
+def listed_results(conn: sa.Connection, job: Job) -> list[Result] | None:
+    """What a finished job on listed candidates found, in their order, less any since erased."""
+    if job.state != "done" or not job.result or KINDS[job.kind].request is not Scoring:
+        return None
+    if "profiles" not in job.result:
+        return None
+    request, names = Scoring.model_validate(job.request), list(map(tuple, job.result["profiles"]))
+    model = models.by_id(conn, job.result["model_id"])
+    found = results.read(conn, model, names, request.method, request.advice)
+    return [found[name] for name in names if name in found]

@@ -1,0 +1,79 @@
+"""Reading an uploaded file into a pool, a batch at a time.
+
+Each batch is committed with a checkpoint and with the chunks that score it, so the workers share
+the scoring while the file is still being read, and a crash loses one batch at most.
+"""
+
+from collections import Counter
+
+from whyhire.errors import IntakeError
+from whyhire.intake.batches import Batch, read_batches
+from whyhire.spec import Spec
+from whyhire_db import arrivals, files, jobs, ledger, models, pools
+from whyhire_db.advice import Options
+from whyhire_db.files import Rejection
+from whyhire_db.outcomes import Origin
+from whyhire_worker.dispatch.dispatcher import submit
+from whyhire_worker.dispatch.intake import refuse_second_import
+from whyhire_worker.dispatch.requests import Importing, Scoring, Training
+from whyhire_worker.run import CHUNK, Run, StartOverError
+
+_READING = 0.7  # of the progress bar, when there is a model to score with
+_COUNTS = ("created", "updated", "unchanged", "outcomes", "rejected")
+
+
+def work(run: Run, request: Importing) -> None:
+    with run.dispatcher.read() as conn:
+        spec = pools.by_id(conn, run.pool_id).intake_spec
+        counts = Counter(jobs.get(conn, run.job.id).checkpoint or {})
+    with run.upload() as file:
+        read = 0.0
+        for number, batch in enumerate(read_batches(file, spec, CHUNK)):
+            if number >= counts["batches"]:
+                counts = _store(run, request, spec, batch, counts, batch.progress - read)
+            read = batch.progress
+    result: dict[str, object] = {name: counts[name] for name in _COUNTS}
+    with run.dispatcher.write() as conn:
+        if counts["rejected"] and not counts["created"] + counts["updated"] + counts["unchanged"]:
+            first = files.rejections(conn, run.job.id, limit=1)[0]
+            raise IntakeError(
+                f"None of the file's {counts['rejected']:,} rows could be read. "
+                f"The first is row {first.row}, column {first.column!r}: {first.reason}"
+            )
+        files.delete(conn, run.job.id)
+        if request.train:
+            pool, training = pools.by_id(conn, run.pool_id), Training(advice=request.advice)
+            result["next_job"] = submit(conn, pool, "train", training, run.job.actor).id
+        run.finish(conn, result)
+
+
+def _store(
+    run: Run, request: Importing, spec: Spec, batch: Batch, before: Counter[str], share: float
+) -> Counter[str]:
+    arrived = arrivals.from_table(batch.table, spec)
+    origin = Origin(run.job.actor, "import", request.automatic, request.score_shown)
+    with run.dispatcher.write() as conn:
+        pool = pools.hold(conn, run.pool_id, intake=True)
+        if pool.intake_spec != spec:
+            raise StartOverError
+        if not before["batches"]:
+            refuse_second_import(pool)
+        stored = arrivals.store(conn, pool, arrived, origin)
+        rejections = [Rejection(p.row, p.column, p.reason, p.id) for p in batch.problems]
+        files.reject(conn, run.job.id, rejections)
+        counts = before + Counter(
+            "created" if s.created else "updated" if s.changed else "unchanged" for s in stored
+        )
+        counts.update(
+            batches=1,
+            rejected=len({rejection.row for rejection in rejections}),
+            outcomes=sum(arrival.outcome is not None for arrival in arrived),
+        )
+        changed = sorted(candidate.key for candidate in stored if candidate.changed)
+        if changed and (model := models.live(conn, pool)):
+            advise = pool.settings.bulk_advice if request.advice is None else request.advice
+            scoring = Scoring(advice=Options() if advise else None)
+            run.share_out(conn, pool, model, changed, scoring, share * (1 - _READING))
+            share *= _READING
+        ledger.advance(conn, run.job, share, stage="Importing", checkpoint=dict(counts))
+    return counts

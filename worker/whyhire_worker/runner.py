@@ -1,0 +1,112 @@
+"""From a job id to an ended job: claim it, keep its lease, run its kind, and record a failure."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+
+import sqlalchemy as sa
+
+from whyhire.errors import WhyhireError
+from whyhire_db import ledger, workers
+from whyhire_db.jobs import Job
+from whyhire_db.ledger import LostClaimError
+from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_worker.dispatch.requests import KINDS
+from whyhire_worker.run import Run, StartOverError
+
+_COLLISIONS = 5
+logger = logging.getLogger(__name__)
+
+
+class Runner:
+    """One for each worker process."""
+
+    def __init__(self, dispatcher: Dispatcher, queues: Sequence[str]) -> None:
+        self._dispatcher = dispatcher
+        self._queues = queues
+        self._lease = dispatcher.settings.lease_seconds
+        self._current: Job | None = None
+        self._stopped = threading.Event()
+        self._pulse = threading.Thread(target=self._beat, daemon=True)
+        self._pulse.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._pulse.join(2)
+
+    def run(self, job_id: str) -> None:
+        try:
+            with self._dispatcher.write() as conn:
+                self._current = job = ledger.claim(conn, job_id, self._lease)
+            if job is not None:
+                self._attempt(job)
+        except LostClaimError:
+            logger.info("Job was cancelled or taken over", extra={"job": job_id})
+        except sa.exc.DBAPIError as error:
+            # The sweeper finds the job again once the database is back.
+            logger.warning("Database error (%s)", type(error.orig).__name__, extra={"job": job_id})
+        finally:
+            self._current = None
+
+    def _attempt(self, job: Job) -> None:
+        about = {"job": job.id, "kind": job.kind, "attempt": job.attempt}
+        started, ending = time.monotonic(), None
+        try:
+            self._work(job)
+        except LostClaimError:
+            raise
+        except StartOverError as error:
+            ending = partial(ledger.release, job=job, queue=error.queue)
+        except sa.exc.OperationalError as error:
+            logger.warning("Job lost the database (%s)", type(error.orig).__name__, extra=about)
+            ending = partial(ledger.release, job=job, strike=True)
+        except WhyhireError as error:
+            logger.info("Job refused (%s)", type(error).__name__, extra=about)
+            ending = partial(ledger.fail, job=job, error=str(error))
+        except Exception as error:
+            logger.exception("Job failed", extra=about)
+            reason = f"An unexpected {type(error).__name__} stopped this job. See the worker's log."
+            ending = partial(ledger.fail, job=job, error=reason)
+        if ending is None:
+            logger.info("Job ran", extra=about | {"seconds": round(time.monotonic() - started, 3)})
+        else:
+            self._record(ending)
+
+    def _work(self, job: Job) -> None:
+        kind = KINDS[job.kind]
+        work = import_module(f"whyhire_worker.jobs.{kind.module}").work
+        request = kind.request.model_validate(job.request)
+        for collisions in range(1, _COLLISIONS + 1):
+            try:
+                return work(Run(self._dispatcher, job), request)
+            except (sa.exc.IntegrityError, sa.exc.OperationalError) as error:
+                # Two jobs stored the same result at once, or deadlocked. The loser skips it now.
+                deadlock = getattr(error.orig, "sqlstate", None) == "40P01"
+                collided = deadlock or isinstance(error, sa.exc.IntegrityError)
+                if collisions == _COLLISIONS or not collided:
+                    raise
+        return None
+
+    def _record(self, ending: Callable[[sa.Connection], None]) -> None:
+        with self._dispatcher.write() as conn:
+            ending(conn)
+
+    def _beat(self) -> None:
+        """Renew the lease and show that these queues have a worker, for as long as this lives."""
+        name = f"{socket.gethostname()}:{os.getpid()}"
+        while True:
+            stopping = self._stopped.is_set()
+            with suppress(sa.exc.SQLAlchemyError), self._dispatcher.write() as conn:
+                workers.report(conn, name, () if stopping else self._queues)
+                if (job := self._current) is not None:
+                    with suppress(LostClaimError):
+                        ledger.update(conn, job, lease_until=time.time() + self._lease)
+            if stopping:
+                return
+            self._stopped.wait(min(self._lease, workers.SILENCE) / 4)

@@ -1,0 +1,52 @@
+"""Celery beat, with a scheduler that decides what is due from the database.
+
+It keeps no file of its own, so it can be lost, restarted or run twice without harm.
+"""
+
+import logging
+import signal
+import sys
+import time
+from collections.abc import Callable
+
+from celery import beat
+
+from whyhire_db.settings import Settings
+from whyhire_worker.dispatch.broker import make_celery
+from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_worker.housekeeping import apply_retention, tidy
+from whyhire_worker.schedule import fire_due
+from whyhire_worker.sweeper import sweep
+
+# Each chore, with the seconds between its runs.
+CHORES: dict[Callable[[Dispatcher], None], float] = {
+    sweep: 1,
+    fire_due: 1,
+    tidy: 60,
+    apply_retention: 60,
+}
+logger = logging.getLogger(__name__)
+
+
+class LedgerScheduler(beat.Scheduler):
+    def setup_schedule(self) -> None:
+        self._dispatcher = Dispatcher(self.app.conf.whyhire_settings)
+        self._next = dict.fromkeys(CHORES, 0.0)
+
+    def tick(self) -> float:
+        for chore, seconds in CHORES.items():
+            if time.monotonic() >= self._next[chore]:
+                try:
+                    chore(self._dispatcher)
+                except Exception:
+                    logger.exception("The chore %s failed, and will run again", chore.__name__)
+                self._next[chore] = time.monotonic() + seconds
+        return max(min(self._next.values()) - time.monotonic(), 0.05)
+
+
+def run_scheduler(settings: Settings) -> None:
+    app = make_celery(settings, impatient=True)
+    app.conf.whyhire_settings = settings
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    logger.info("Scheduler starting")
+    beat.Service(app, scheduler_cls=LedgerScheduler).start()
