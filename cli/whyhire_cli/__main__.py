@@ -1,0 +1,3 @@
+from whyhire_cli.main import main
+
+main(prog_name="whyhire")
