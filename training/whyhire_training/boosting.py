@@ -5,7 +5,8 @@ from catboost import CatBoostClassifier, CatBoostError
 
 from whyhire.errors import TrainingError
 from whyhire.model.encoding import Encoding
-from whyhire.model.trees import Trees
+from whyhire.model.threads import thread_count
+from whyhire.model.trees import ENCODING_KEY, Trees
 from whyhire.spec import ModelSettings
 
 
@@ -17,10 +18,11 @@ def fit_trees(
         iterations=settings.iterations,
         depth=settings.depth,
         random_seed=seed,
-        cat_features=[i for i, item in enumerate(encoding.inputs) if item.categories is not None],
+        cat_features=list(encoding.words),
         monotone_constraints=directions if any(directions) else None,
         # Each split then depends on one input, which exact SHAP and monotonicity both need.
         max_ctr_complexity=1,
+        thread_count=thread_count(),
         allow_writing_files=False,
         verbose=False,
     )
@@ -28,4 +30,8 @@ def fit_trees(
         catboost.fit(encoding.frame(matrix), labels.astype(np.int8))
     except CatBoostError as error:
         raise TrainingError(f"CatBoost could not train on these rows: {error}") from None
+    metadata = catboost.get_metadata()
+    metadata[ENCODING_KEY] = encoding.model_dump_json()
+    for key in ("model_guid", "train_finish_time", "training"):  # they differ from run to run
+        del metadata[key]
     return Trees(catboost, encoding)

@@ -16,7 +16,7 @@ from whyhire.model.model import Classifier, Model
 from whyhire.spec import Spec
 from whyhire_training.boosting import fit_trees
 from whyhire_training.durability import calibrate
-from whyhire_training.evaluate import evaluate
+from whyhire_training.evaluate import evaluate, matching_threshold
 from whyhire_training.split import split
 
 
@@ -75,16 +75,3 @@ def fit_classifier(
 
         return fit_network(matrix, labels, encoding, seed)
     return fit_trees(matrix, labels, encoding, spec.model, seed)
-
-
-def matching_threshold(scores: np.ndarray, labels: np.ndarray) -> float:
-    """The cut-off that recommends as nearly as possible the share that people accepted.
-
-    It lies halfway between two scores, so that no candidate's result hangs on a rounding error.
-    """
-    distinct, counts = np.unique(scores, return_counts=True)
-    if len(distinct) < 2:
-        raise TrainingError("Every candidate got the same score. Add features that vary.")
-    above = len(scores) - np.cumsum(counts)[:-1]
-    cut = np.abs(above - labels.sum()).argmin()
-    return float(distinct[cut : cut + 2].mean())

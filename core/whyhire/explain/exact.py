@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from whyhire.errors import RequestError
-from whyhire.explain.explanation import Explanation
+from whyhire.explain.explanation import Attribution
 from whyhire.explain.tables import Tables
 from whyhire.model.cells import Table
 from whyhire.model.threads import in_chunks
@@ -20,11 +20,10 @@ MAX_INTERACTIONS = 2**28  # cells, which take 2 GiB
 _population_tables: WeakKeyDictionary["Model", Tables] = WeakKeyDictionary()
 
 
-def explain(model: "Model", table: Table, background: np.ndarray | None, seed: int) -> Explanation:
+def explain(model: "Model", table: Table, background: np.ndarray | None, seed: int) -> Attribution:
     tables = _tables(model, background)
     values, log_odds = _look_up(model, table, tables.values)
-    features = list(model.encoding.features)
-    return Explanation(values, tables.base_value, features, log_odds, "exact", exact=True)
+    return Attribution(values, tables.base_value, log_odds, exact=True)
 
 
 def interactions(model: "Model", table: Table, background: np.ndarray | None) -> np.ndarray:

@@ -33,11 +33,15 @@ class Cells:
 
     @classmethod
     def read(cls, table: Table, names: Iterable[str]) -> Self:
-        columns = {name: _column(table, name) for name in names}
+        columns = {name: column(table, name) for name in names}
         lengths = set(map(len, columns.values()))
         if len(lengths) > 1:
             raise IntakeError("The table's columns differ in length.")
         return cls(columns, lengths.pop())
+
+    def row(self, position: int) -> dict[str, Any]:
+        """One row as Python values, with None for a blank."""
+        return {name: _plain(cells[[position]])[0] for name, cells in self.columns.items()}
 
     def take(self, rows: slice) -> "Cells":
         if rows.stop - rows.start == self.rows:
@@ -45,7 +49,7 @@ class Cells:
         return Cells({n: cells[rows] for n, cells in self.columns.items()}, rows.stop - rows.start)
 
 
-def _column(table: Table, name: str) -> Any:
+def column(table: Table, name: str) -> Any:
     if name not in table:
         raise IntakeError(f"The table has no column {name!r}, which the model needs.")
     cells = table[name]
@@ -65,7 +69,7 @@ def distinct(cells: Any, feature: Feature) -> tuple[np.ndarray, list[Any]]:
     if isinstance(cells, pd.Categorical) and len(cells.categories) <= len(cells):
         codes, values = cells.codes, cells.categories.tolist()
     elif len(cells) <= _FEW:
-        codes, values = np.arange(len(cells)), [None if _blank(v) else v for v in cells.tolist()]
+        codes, values = np.arange(len(cells)), _plain(cells)
     else:
         codes, found = pd.factorize(cells)
         values = found.tolist()
@@ -75,8 +79,8 @@ def distinct(cells: Any, feature: Feature) -> tuple[np.ndarray, list[Any]]:
     return codes, [*values, None]
 
 
-def _blank(value: Any) -> bool:
-    return value is pd.NA or value != value
+def _plain(cells: Any) -> list[Any]:
+    return [None if value is pd.NA or value != value else value for value in cells.tolist()]
 
 
 def translate(name: str, cells: Any, feature: Feature, read: Callable[[Any], Any]) -> np.ndarray:

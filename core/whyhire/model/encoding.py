@@ -39,6 +39,15 @@ class Input(Record):
     # than are listed. It maps a table's word to the model's, where the two differ.
     spellings: dict[str, str] | None = None
 
+    def measured(self, numbers: np.ndarray) -> Self:
+        """This input with the range and spread of some values."""
+        known = numbers[np.isfinite(numbers)].astype(np.float64)
+        if not known.size:
+            return self
+        low, high = float(known.min()), float(known.max())
+        spread = float(known.std()) if high > low else 1.0
+        return self.model_copy(update={"low": low, "high": high, "spread": spread})
+
     def spell(self, value: Any) -> str:
         """The word that a model trained elsewhere takes for a cell."""
         text = to_text(value)
@@ -68,6 +77,15 @@ class Encoding(Record):
         """For each input, the position of its feature. Shape (inputs,)."""
         positions = {name: position for position, name in enumerate(self.features)}
         return np.array([positions[item.feature] for item in self.inputs], np.int32)
+
+    @cached_property
+    def words(self) -> dict[int, np.ndarray]:
+        """For each category input, the word that CatBoost takes for each code."""
+        return {
+            position: np.array([*item.categories, OTHER], object)
+            for position, item in enumerate(self.inputs)
+            if item.categories is not None
+        }
 
     @cached_property
     def _positions(self) -> dict[str, dict[str, int]]:
@@ -136,12 +154,7 @@ def _vocabulary(counted: Iterable[tuple[str, int]], most: int) -> tuple[str, ...
 
 def _fit(name: str, feature: Feature, cells: Any) -> list[Input]:
     if feature.kind not in ("category", "tags"):
-        numbers = to_numbers(name, cells, feature).astype(np.float64)
-        known = numbers[np.isfinite(numbers)]
-        if not known.size:
-            return [Input(name=name, feature=name)]
-        spread = known.std() if known.max() > known.min() else 1.0
-        return [Input(name=name, feature=name, low=known.min(), high=known.max(), spread=spread)]
+        return [Input(name=name, feature=name).measured(to_numbers(name, cells, feature))]
     codes, values = distinct(cells, feature)
     counts = np.bincount(codes.astype(int) % len(values), minlength=len(values)).tolist()
     counted = list(zip(values, counts, strict=True))

@@ -5,12 +5,13 @@ import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from whyhire.errors import ModelError
 from whyhire.model.encoding import Encoding
-from whyhire.model.planes import Planes, quantise
+from whyhire.model.planes import MAX_DEPTH, Planes, quantise
 from whyhire.model.walk import GROUP, walk
 
 if TYPE_CHECKING:
@@ -37,11 +38,14 @@ class Forest:
 
     @classmethod
     def read(cls, catboost: "CatBoostClassifier", encoding: Encoding) -> Self:
-        """Convert a model in which each split depends on one input."""
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "model.json")
-            catboost.save_model(str(path), format="json")
-            dump = json.loads(path.read_bytes())
+        """Convert a model, or raise ModelError if it does not have this shape."""
+        dump = describe(catboost)
+        if obstacle := _obstacle(dump):
+            raise ModelError(
+                f"Exact SHAP and exact advice cannot be used, because this model's {obstacle}. "
+                "Explain it with the kernel method, or train it again with max_ctr_complexity=1, "
+                f"grow_policy='SymmetricTree' and a depth of {MAX_DEPTH} or less."
+            )
         trees = dump["oblivious_trees"]
         floats = {f["feature_index"]: f for f in dump["features_info"].get("float_features", ())}
         scale, (bias,) = dump["scale_and_bias"]
@@ -93,6 +97,24 @@ class Forest:
         return counts
 
 
+def describe(catboost: "CatBoostClassifier") -> dict[str, Any]:
+    """The model in CatBoost's JSON format."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.json")
+        catboost.save_model(str(path), format="json")
+        return json.loads(path.read_bytes())
+
+
+def _obstacle(dump: dict[str, Any]) -> str | None:
+    if "oblivious_trees" not in dump:
+        return "trees are not symmetric"
+    if any(len(tree["splits"] or ()) > MAX_DEPTH for tree in dump["oblivious_trees"]):
+        return "trees are too deep"
+    if any(len(ctr["elements"]) > 1 for ctr in dump["features_info"].get("ctrs", ())):
+        return "splits combine several columns"
+    return None
+
+
 def _probe_categories(catboost: "CatBoostClassifier", encoding: Encoding) -> dict[int, np.ndarray]:
     """For each category input, the leaf that each code reaches in each tree: (codes, trees).
 
@@ -103,5 +125,5 @@ def _probe_categories(catboost: "CatBoostClassifier", encoding: Encoding) -> dic
         if item.categories is not None:
             rows = np.zeros((len(item.categories) + 1, len(encoding.inputs)), np.float32)
             rows[:, position] = np.arange(len(rows))
-            probes[position] = catboost.calc_leaf_indexes(encoding.frame(rows))
+            probes[position] = catboost.calc_leaf_indexes(encoding.frame(rows), thread_count=1)
     return probes

@@ -1,7 +1,9 @@
 """A trained model, and everything that can be asked of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
@@ -13,16 +15,20 @@ from whyhire.advice.records import Advice, Durability, Limit
 from whyhire.audit.reference import Reference
 from whyhire.errors import ModelError
 from whyhire.explain.background import Background
+from whyhire.explain.exact import interactions
 from whyhire.explain.explanation import Explanation
-from whyhire.explain.methods import explain
+from whyhire.explain.methods import background_rows, explain
 from whyhire.model.encoding import Encoding, Table
 from whyhire.model.evaluation import Evaluation
 from whyhire.model.trees import Trees
+from whyhire.model.widening import new_words, widen
 from whyhire.neural.weights import Advisers
 from whyhire.spec import Spec
 
 if TYPE_CHECKING:
     from catboost import CatBoostClassifier
+
+_MOST_KEPT_WORDS = 10_000
 
 
 class Classifier(Protocol):
@@ -59,14 +65,44 @@ class Model:
     def catboost(self) -> "CatBoostClassifier":
         return self.trees.catboost
 
+    @property
+    def tabular(self) -> bool:
+        """Whether exact SHAP and exact advice apply."""
+        return isinstance(self.classifier, Trees) and self.classifier.tabular
+
+    @property
+    def protected_inputs(self) -> list[str]:
+        """The protected columns that the model takes. Only an imported model can have any."""
+        return [name for name in self.encoding.features if name in self.spec.protected]
+
+    @cached_property
+    def _wider(self) -> list["Model"]:
+        return []
+
+    def knowing(self, *tables: Table | None) -> "Model":
+        """This model, with a code for each category in the tables if it was trained elsewhere."""
+        model = self._wider[0] if self._wider else self
+        for table in tables:
+            if table is not None and (words := new_words(model.encoding, table)):
+                encoding, background = widen(model.encoding, model.background, words)
+                trees = Trees(self.catboost, encoding)
+                model = replace(
+                    self, encoding=encoding, classifier=trees, background=background, advisers=None
+                )
+                kept = sum(map(len, encoding.words.values())) <= _MOST_KEPT_WORDS
+                self._wider[:] = [model] if kept else []
+        return model
+
     def encode(self, table: Table) -> pd.DataFrame:
         """The frame that `catboost` takes."""
-        frame = self.encoding.frame(self.encoding.matrix(table))
+        encoding = self.knowing(table).encoding
+        frame = encoding.frame(encoding.matrix(table))
         return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame
 
     def score(self, table: Table) -> np.ndarray:
         """Each row's probability of a positive outcome. Shape (rows,)."""
-        return expit(self.classifier.log_odds(self.encoding.matrix(table)))
+        model = self.knowing(table)
+        return expit(model.classifier.log_odds(model.encoding.matrix(table)))
 
     def explain(
         self,
@@ -76,7 +112,18 @@ class Model:
         seed: int = 0,
     ) -> Explanation:
         """SHAP values in log-odds, against the training population or the given rows."""
-        return explain(self, table, method, background, seed)
+        if isinstance(table, pd.DataFrame):
+            table = table.copy(deep=False)  # so that later edits do not reach the explanation
+        return explain(self.knowing(table, background), table, method, background, seed)
+
+    def interactions(self, table: Table, background: Table | None = None) -> np.ndarray:
+        """Exact SHAP interaction values in log-odds. Shape (rows, features, features).
+
+        Each pair's effect is split between its two cells and the diagonal holds the main effects,
+        so a sum over the last axis gives the SHAP values.
+        """
+        model = self.knowing(table, background)
+        return interactions(model, table, background_rows(model, background))
 
     def advise(
         self,
@@ -88,4 +135,20 @@ class Model:
         limits: Mapping[str, Limit] | None = None,
     ) -> list[Advice]:
         """For each row, the changes that would get the candidate recommended."""
-        return advise(self, table, method, durable, alternatives, limits or {})
+        return advise(self.knowing(table), table, method, durable, alternatives, limits or {})
+
+    def save(self, path: str | Path) -> None:
+        """Write the whole model as a bundle, which holds no candidate's row and no pickle."""
+        from whyhire.model.bundle import to_bytes
+
+        Path(path).write_bytes(to_bytes(self, advisers=True))
+
+    def export(self, path: str | Path) -> None:
+        """Write the trees as a CatBoost `.cbm` file, which takes what `encode` gives."""
+        Path(path).write_bytes(self.trees.to_bytes())
+
+    @staticmethod
+    def load(path: str | Path) -> "Model":
+        from whyhire.model.bundle import from_bytes, read_file
+
+        return from_bytes(read_file(path))

@@ -7,10 +7,15 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
-from catboost import CatBoostClassifier
+from catboost import CatBoostClassifier, CatBoostError
 
+from whyhire.errors import ModelError
 from whyhire.model.encoding import Encoding
 from whyhire.model.forest import Forest
+from whyhire.model.threads import thread_count
+
+ENCODING_KEY = "whyhire_encoding"  # in a .cbm file's metadata, so that an export can be imported
+_FEW_ROWS = 400  # below this, building a DataFrame costs more than it saves
 
 
 @dataclass(frozen=True)
@@ -21,14 +26,39 @@ class Trees:
     encoding: Encoding
 
     @cached_property
+    def _reading(self) -> Forest | str:
+        try:
+            return Forest.read(self.catboost, self.encoding)
+        except ModelError as error:
+            return str(error)
+
+    @property
+    def tabular(self) -> bool:
+        """Whether the trees suit exact SHAP and exact advice, as all that are trained here do."""
+        return isinstance(self._reading, Forest)
+
+    @property
     def forest(self) -> Forest:
-        return Forest.read(self.catboost, self.encoding)
+        if isinstance(self._reading, str):
+            raise ModelError(self._reading)
+        return self._reading
 
     def log_odds(self, matrix: np.ndarray) -> np.ndarray:
         """CatBoost's own raw score for each row of the matrix."""
         if not len(matrix):
             return np.empty(0)
-        return self.catboost.predict(self.encoding.frame(matrix), prediction_type="RawFormulaVal")
+        if len(matrix) > _FEW_ROWS:
+            data, threads = self.encoding.frame(matrix), thread_count()
+        else:
+            data, threads = matrix.astype(np.float32, copy=False).astype(object), 1
+            for position, words in self.encoding.words.items():
+                data[:, position] = words[matrix[:, position].astype(np.intp)]
+        return self.catboost.predict(data, "RawFormulaVal", thread_count=threads)
+
+    def importance(self) -> np.ndarray:
+        """CatBoost's built-in importance of each feature, in per cent. Shape (features,)."""
+        shares = self.catboost.get_feature_importance(type="PredictionValuesChange")
+        return np.bincount(self.encoding.owners, shares, len(self.encoding.features))
 
     def to_bytes(self) -> bytes:
         """The model in CatBoost's `.cbm` format."""
@@ -39,4 +69,11 @@ class Trees:
 
     @classmethod
     def from_bytes(cls, data: bytes, encoding: Encoding) -> Self:
-        return cls(CatBoostClassifier().load_model(blob=data), encoding)
+        return cls(read_cbm(data), encoding)
+
+
+def read_cbm(data: bytes) -> CatBoostClassifier:
+    try:
+        return CatBoostClassifier().load_model(blob=data)
+    except CatBoostError as error:
+        raise ModelError(f"This is not a CatBoost classifier in .cbm format: {error}") from None
