@@ -34,6 +34,7 @@ _KINDS_BY_KEY = {
     "min": ("number", "integer"),
     "max": ("number", "integer"),
     "step": ("number", "integer"),
+    "unit": ("number", "integer"),
     "max_change": ("number", "integer", "ordinal", "tags"),
     "levels": ("ordinal",),
     "choices": ("category", "tags"),
@@ -55,6 +56,14 @@ class _Section(BaseModel):
                 raise ValueError(f"{key!r} is not a known key. {fix}")
         return data
 
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors())
+            raise SpecError(f"The spec is not valid:\n{problems}") from None
+
 
 class Feature(_Section):
     """A column that the model may use."""
@@ -68,6 +77,7 @@ class Feature(_Section):
     step: Positive | None = None
     scale: Positive | None = None
     missing: tuple[Word, ...] = ()
+    unit: Name | None = None  # a word that may follow the number in a cell
     about: Literal["candidate", "employer"] = "candidate"
     monotone: bool = True
     levels: tuple[Word, ...] | None = None
@@ -135,6 +145,16 @@ class Protected(_Section):
     labels: dict[Word, Word] = {}
     missing: tuple[Word, ...] = ()
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.kind == "age" and self.labels:
+            raise ValueError('an age is in years. Remove labels, or set kind = "other" for bands.')
+        codes = {fold(code): fold(label) for code, label in self.labels.items()}
+        for label in codes.values():
+            if codes.get(label, label) != label:
+                raise ValueError(f"{label!r} is both a label and another label's code. Rename it.")
+        return self
+
 
 class Contact(_Section):
     """The columns that say who a candidate is."""
@@ -150,6 +170,18 @@ class FileHints(_Section):
     separator: str | None = Field(default=None, min_length=1, max_length=1)
     encoding: str | None = None
     sheet: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.separator in ('"', "\n", "\r", "\0"):
+            raise ValueError(f"{self.separator!r} cannot part cells. Remove separator.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(
+                f"{self.encoding!r} is not an encoding. Use a name such as cp1252."
+            ) from None
+        return self
 
 
 class ModelSettings(_Section):
@@ -221,14 +253,6 @@ class Spec(_Section):
             return cls.parse(tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise SpecError(f"The spec is not valid TOML: {error}") from None
-
-    @classmethod
-    def parse(cls, data: object) -> Self:
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors())
-            raise SpecError(f"The spec is not valid:\n{problems}") from None
 
     def dumps(self) -> str:
         """The spec as TOML, with its format version and without defaults."""

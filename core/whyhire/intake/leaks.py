@@ -1,13 +1,65 @@
-"""Finding a column that gives the outcome away."""
+"""Finding a column that gives the outcome away, because it was filled in after the decision.
 
+Such a column betrays itself by its form: it is filled for one class only, holds one placeholder
+for a whole class, or has words that restate the decision. A score that happens to part the classes
+at a threshold has none of these forms, and may well be how people decided.
+"""
+
+import numpy as np
 import pandas as pd
 
 from whyhire.errors import TrainingError
-from whyhire.spec import Spec
+from whyhire.spec import Feature, Spec
+
+MIN_PER_CLASS = 8
+CERTAIN = 0.98
+MANY_VALUES = 8
 
 
 def refuse_leaks(table: pd.DataFrame, spec: Spec) -> None:
+    """Raise a TrainingError that names each feature that gives the outcome away."""
+    if leaks := find_leaks(table, spec):
+        listed = "".join(f"\n  {name!r} {reason}." for name, reason in leaks.items())
+        raise TrainingError(
+            f"A feature gives the outcome away:{listed}\nA model would learn nothing that is "
+            "known before the decision. Remove it from [features]."
+        )
+
+
+def find_leaks(table: pd.DataFrame, spec: Spec) -> dict[str, str]:
+    """The reason for each such feature of a table from `read_table`."""
     outcome = table[spec.outcome.column]
-    for name in spec.features:
-        if (table[name].isna() == outcome).mean() in (0, 1):
-            raise TrainingError(f"{name!r} gives the outcome away. Remove it from [features].")
+    decided = outcome.notna().to_numpy()
+    labels = outcome[decided].to_numpy(bool)
+    if min(labels.sum(), (~labels).sum()) < MIN_PER_CLASS:
+        return {}
+    reasons = {
+        name: _leak(pd.factorize(table[name])[0][decided] + 1, labels, feature)
+        for name, feature in spec.features.items()
+    }
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _leak(codes: np.ndarray, labels: np.ndarray, feature: Feature) -> str | None:
+    """`codes` numbers the distinct values from 1, with 0 for a blank."""
+    counts = np.bincount(2 * codes + labels, minlength=2 * codes.max() + 2).reshape(-1, 2)
+    totals = counts.sum(axis=0)
+    shares = counts / totals  # (values, classes): each column adds up to 1
+    many = np.count_nonzero(counts[1:].sum(axis=1)) > MANY_VALUES
+    for side, name in enumerate(("negative", "positive")):
+        filled, other = 1 - shares[0, side], 1 - shares[0, 1 - side]
+        by_luck = (totals[side] / len(labels)) ** (filled * totals[side]) > 1e-6
+        if filled >= 0.5 and other <= (1 - CERTAIN) * filled and not by_luck:
+            return f"is filled in only where the outcome is {name}"
+        if many and (shares[1:, side] - shares[1:, 1 - side]).max() >= CERTAIN:
+            return f"has one value wherever the outcome is {name}, and others elsewhere"
+    if abs(shares[0, 0] - shares[0, 1]) >= 0.95:
+        return "is blank for one outcome and filled in for the other"
+    ordered = feature.is_numeric or feature.kind == "ordinal"
+    if ordered and np.count_nonzero(counts[1:].sum(axis=1)) > 2:
+        return None
+    # Each row is judged by the others with its value, so that rare values prove nothing.
+    right = (counts - 1) / totals > shares[:, ::-1]
+    if (shares * right).sum() / 2 >= CERTAIN:
+        return "has values that restate the outcome"
+    return None

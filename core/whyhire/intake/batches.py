@@ -1,0 +1,128 @@
+"""Reading a file of any length in bounded memory, with every bad row accounted for."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whyhire.errors import IntakeError
+from whyhire.intake.columns import columns_of
+from whyhire.intake.convert import Converted, convert
+from whyhire.intake.formats import Source, open_grid
+from whyhire.intake.grid import Chunk, Grid, candidates
+from whyhire.intake.headers import match_columns
+from whyhire.intake.survey import Survey, survey
+from whyhire.spec import Spec
+
+KEPT_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a row was left out. The reason may quote the cell, so it does not belong in a log."""
+
+    row: int  # as a spreadsheet numbers it: the first row below a header on row 1 is row 2
+    column: str | None  # None if the row as a whole is at fault
+    reason: str
+    id: str | None
+
+    def __str__(self) -> str:
+        who = f" (id {self.id})" if self.id else ""
+        where = f", column {self.column!r}" if self.column else ""
+        return f"Row {self.row}{who}{where}: {self.reason}"
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    table: pd.DataFrame  # the good rows, as `read_table` gives them; there may be none
+    problems: list[Problem]
+    progress: float
+
+
+def read_batches(
+    source: Source, spec: Spec, rows: int = 20_000, *, kept_bytes: int = KEPT_BYTES
+) -> Iterator[Batch]:
+    """The file in batches of at most `rows` rows. A fault of the whole file is raised first.
+
+    The file is parsed twice, unless its cells fit in `kept_bytes`.
+    """
+    columns = columns_of(spec)
+    with open_grid(source, [column.name for column in columns], spec.file) as grid:
+        matched = match_columns(columns, grid.header)
+        if grid.rivals:
+            raise IntakeError(
+                f"The sheets {', '.join(map(repr, (grid.sheet, *grid.rivals)))} all fit the spec "
+                "and hold different rows. Name one with sheet under [file], or join them."
+            )
+        kept: list[Chunk] = []
+        found = survey(matched, _keeping(grid, kept, kept_bytes), grid.separator)
+        if not found.rows:
+            raise IntakeError("The file has a header and no rows. Export it again.")
+        done = 0
+        for chunk in _draining(kept) if kept else candidates(grid):
+            table, problems = read_chunk(chunk, found, spec, done)
+            bad = np.isin(chunk.rows, [problem.row for problem in problems])
+            parts = -(-len(table) // rows)
+            borders = np.linspace(0, len(table), parts + 1).round().astype(int).tolist()
+            for start, stop in pairwise(borders):
+                part = table.iloc[start:stop]
+                low, high = (
+                    bisect_left(problems, row, key=lambda problem: problem.row)
+                    for row in (chunk.rows[start], chunk.rows[stop - 1] + 1)
+                )
+                good = part[~bad[start:stop]] if high > low else part
+                yield Batch(good, problems[low:high], (done + stop) / found.rows)
+            done += len(table)
+
+
+def read_chunk(
+    chunk: Chunk, found: Survey, spec: Spec, done: int
+) -> tuple[pd.DataFrame, list[Problem]]:
+    """Every row of a chunk that follows `done` others, and the problems in order of row."""
+    ids = pa.array(np.arange(done, done + len(chunk.rows)) + 1).cast(pa.large_string())
+    cells, faults = {}, []
+    for reading in found.readings:
+        column = reading.column
+        converted = convert(column, chunk.columns[reading.position], reading.spellings)
+        faults += [(at, column.name, reason) for at, reason in converted.faults.items()]
+        if column.role == "id":
+            ids = converted.values
+        else:
+            cells[column.name] = converted.to_pandas()
+    if len(found.repeated_ids):
+        reason = "The id is on more than one row. Keep one row, or give each its own id."
+        repeats = pc.indices_nonzero(pc.is_in(ids, found.repeated_ids)).to_pylist()
+        faults += [(at, spec.id or "id", reason) for at in repeats]
+    numbers, names = (chunk.rows.tolist(), ids.to_pylist()) if faults or chunk.faults else ([], [])
+    problems = [
+        Problem(numbers[at], name, reason, names[at])
+        for at, name, reason in faults
+        if numbers[at] not in chunk.faults
+    ]
+    problems += [
+        Problem(number, None, chunk.faults[number], name)
+        for number, name in zip(numbers, names, strict=True)
+        if number in chunk.faults
+    ]
+    index = pd.Index(Converted(ids, {}).to_pandas(), name=spec.id, copy=False)
+    return pd.DataFrame(cells, index, copy=False), sorted(problems, key=lambda p: p.row)
+
+
+def _keeping(grid: Grid, kept: list[Chunk], room: int) -> Iterator[Chunk]:
+    """The grid's chunks, which also stay in `kept` if all of them fit."""
+    for chunk in candidates(grid):
+        room -= sum(column.get_total_buffer_size() for column in chunk.columns)
+        kept.append(chunk)
+        if room < 0:
+            kept.clear()
+        yield chunk
+
+
+def _draining(kept: list[Chunk]) -> Iterator[Chunk]:
+    while kept:
+        yield kept.pop(0)

@@ -1,0 +1,105 @@
+"""One candidate sent as JSON, read by the same rules as a row of a file."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from whyhire.errors import IntakeError
+from whyhire.intake.columns import Column, IdColumn, columns_of, complaint
+from whyhire.intake.headers import loose
+from whyhire.spec import Spec
+from whyhire.values import to_text
+
+MAX_LISTED = 20
+_SECTIONS = {
+    "features": ("feature", "context"),
+    "context": ("context",),
+    "protected": ("protected",),
+    "contact": ("contact",),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """`features` holds every feature. The other mappings hold only what was sent."""
+
+    features: dict[str, float | bool | str | None]
+    context: dict[str, str | None]
+    protected: dict[str, str | float | None]
+    contact: dict[str, str | None]
+    outcome: bool | None
+
+
+def read_id(value: object) -> str:
+    """A candidate's outside id, as it would be read from a file."""
+    try:
+        return IdColumn("id", "id").read(value)
+    except ValueError as error:
+        raise IntakeError(f"The candidate's id is not valid: {complaint(value, error)}") from None
+
+
+def read_record(
+    spec: Spec,
+    features: Mapping[str, object],
+    protected: Mapping[str, object] | None = None,
+    contact: Mapping[str, object] | None = None,
+    outcome: object = None,
+    context: Mapping[str, object] | None = None,
+) -> Row:
+    """Read a candidate, or raise an IntakeError that names every fault."""
+    columns = columns_of(spec)
+    faults: list[str] = []
+    values: dict[str, dict[str, Any]] = {column.role: {} for column in columns}
+
+    def read(place: str, column: Column, cell: object) -> None:
+        if column.name in values[column.role]:
+            faults.append(f"{place} is given twice. Send it once.")
+        try:
+            values[column.role][column.name] = column.read(cell)
+        except ValueError as error:
+            faults.append(f"{place}: {complaint(cell, error)}")
+
+    aliases = {key: name for key, name in spec.contact if name}
+    sent = {"features": features, "context": context, "protected": protected, "contact": contact}
+    for section, cells in sent.items():
+        known = {column.name: column for column in columns if column.role in _SECTIONS[section]}
+        if section == "contact":
+            known |= {key: known[name] for key, name in aliases.items()}
+        for key, cell in (cells or {}).items():
+            place = f"{section}.{to_text(key):.60}"
+            if column := known.get(key) or _find(key, known):
+                read(place, column, cell)
+            elif len(faults) <= MAX_LISTED:
+                faults.append(f"{place} {_misplaced(key, known, columns)}")
+    if not isinstance(outcome, bool):
+        read("outcome", columns[-1], outcome)
+    if faults:
+        listed = "".join(f"\n  {fault}" for fault in faults[:MAX_LISTED])
+        raise IntakeError(f"The candidate does not fit the spec:{listed}")
+    details = values.get("contact", {})
+    return Row(
+        features=dict.fromkeys(spec.features) | values.get("feature", {}),
+        context=values.get("context", {}),
+        protected=values.get("protected", {}),
+        contact={key: details[name] for key, name in aliases.items() if name in details},
+        outcome=outcome if isinstance(outcome, bool) else values["outcome"][spec.outcome.column],
+    )
+
+
+def _find(key: str, known: Mapping[str, Column]) -> Column | None:
+    wanted = loose(key)
+    found = {id(column): column for name, column in known.items() if loose(name) == wanted}
+    return found.popitem()[1] if len(found) == 1 else None
+
+
+def _misplaced(key: str, known: Mapping[str, Column], columns: list[Column]) -> str:
+    match _find(key, {column.name: column for column in columns}):
+        case Column(role="protected"):
+            return 'is a protected attribute, which no model may use. Send it under "protected".'
+        case Column(role="id"):
+            return "is the id. Leave it out."
+        case Column(role=role):
+            return f'belongs under "{role.replace("feature", "features")}". Move it there.'
+    near = difflib.get_close_matches(key[:200], known, n=1)
+    return f"is not in the spec. {f'Did you mean {near[0]!r}?' if near else 'Leave it out.'}"

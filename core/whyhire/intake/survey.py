@@ -1,0 +1,178 @@
+"""The decisions that need the whole file: decimal marks, usual spellings and repeated ids.
+
+They are taken in a first pass, so that no row's meaning depends on the batch that it falls in.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whyhire.errors import IntakeError
+from whyhire.intake.columns import Column, GroupColumn, NumberColumn, OutcomeColumn
+from whyhire.intake.convert import convert, other_characters
+from whyhire.intake.grid import Chunk, is_text
+from whyhire.intake.numbers import Written, guess_mark, take_apart
+from whyhire.values import to_text
+
+MAX_ROWS = 10_000_000
+MAX_WORDS = 5000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A column, where it stands in the file, and how its words are usually spelled there."""
+
+    column: Column
+    position: int
+    spellings: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Survey:
+    readings: list[Reading]
+    repeated_ids: pa.Array
+    rows: int
+
+
+@dataclass
+class NumberStyle:
+    """What a column's numbers show of how they are written."""
+
+    marks: set[str] = field(default_factory=set)
+    doubtful: dict[tuple[str, bool], tuple[str, Written]] = field(default_factory=dict)
+    currencies: Counter[str] = field(default_factory=Counter)
+
+    def observe(self, texts: pa.Array) -> None:
+        if not is_text(texts) or not (others := other_characters(texts)):
+            return
+        if len(self.marks) == 1 and not others.strip(min(self.marks).encode()):
+            return
+        texts = pc.ascii_trim_whitespace(texts)
+        for mark in (mark for mark in ".," if mark.encode() in others):
+            pattern = rf"^-?(?:\d+(?:[{mark}](?:\d\d?|\d{{4,}}))?|(?:0|\d{{4,}})[{mark}]\d+)$"
+            plain = pc.match_substring_regex(texts, pattern)
+            if mark.encode() in other_characters(texts.filter(plain)):
+                self.marks.add(mark)
+            texts = texts.filter(pc.invert(plain))
+        for text, count in tally(texts):
+            if (number := take_apart(text)) is None:
+                continue
+            if number.mark:
+                self.marks.add(number.mark)
+            if number.doubt:
+                # One example of each sort is all that `guess_mark` can tell apart.
+                sort = (number.doubt, number.digits.endswith("00"))
+                self.doubtful.setdefault(sort, (text, number))
+            if number.currency:
+                self.currencies[number.currency] += count
+
+
+def survey(
+    matched: Sequence[tuple[Column, int]], chunks: Iterable[Chunk], separator: str | None
+) -> Survey:
+    styles: defaultdict[int, NumberStyle] = defaultdict(NumberStyle)
+    words: defaultdict[int, Counter[object]] = defaultdict(Counter)
+    ids, rows = [], 0
+    for chunk in chunks:
+        if (rows := rows + len(chunk.rows)) > MAX_ROWS:
+            raise IntakeError(f"The file has more than {MAX_ROWS:,} rows. Split it.")
+        sound = chunk.take(~np.isin(chunk.rows, list(chunk.faults)))
+        for column, position in matched:
+            cells = sound.columns[position]
+            if column.role == "id":
+                ids.append(convert(column, cells, {}).values)
+            elif isinstance(column, NumberColumn):
+                styles[position].observe(cells)
+            elif _has_vocabulary(column) and len(words[position]) < MAX_WORDS:
+                words[position].update(dict(tally(cells)))
+    shown = {mark for style in styles.values() for mark in style.marks}
+    readings = []
+    for column, position in matched:
+        spellings = {}
+        if isinstance(column, NumberColumn):
+            column = _settle(column, styles[position], shown, separator)
+        elif isinstance(column, OutcomeColumn):
+            _check_outcomes(column, words[position])
+        elif _has_vocabulary(column):
+            spellings = _usual_spellings(column, words[position])
+        readings.append(Reading(column, position, spellings))
+    counts = pa.chunked_array(ids, pa.large_string()).drop_null().value_counts()
+    repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+    return Survey(readings, repeated, rows)
+
+
+def tally(cells: pa.Array) -> Iterator[tuple[str, int]]:
+    """Each distinct filled cell, with its count."""
+    counts = cells.value_counts()
+    pairs = zip(counts.field("values").to_pylist(), counts.field("counts").to_pylist(), strict=True)
+    return ((cell, count) for cell, count in pairs if cell is not None)
+
+
+def _has_vocabulary(column: Column) -> bool:
+    return type(column) in (Column, GroupColumn, OutcomeColumn) and column.role != "contact"
+
+
+def choose_mark(
+    style: NumberStyle, shown: set[str], whole: bool, separator: str | None
+) -> str | None:
+    """The mark that the column shows, or else the rest of the file, or else the likely one."""
+    doubtful = [number for _, number in style.doubtful.values()]
+    if len(style.marks) == 1:
+        return min(style.marks)
+    if not doubtful:
+        return "."
+    if style.marks:
+        return None
+    return min(shown) if len(shown) == 1 else guess_mark(doubtful, whole, separator)
+
+
+def _settle(
+    column: NumberColumn, style: NumberStyle, shown: set[str], separator: str | None
+) -> NumberColumn:
+    mark = column.mark or choose_mark(style, shown, column.whole, separator)
+    if mark is None:
+        example, _ = next(iter(style.doubtful.values()))
+        raise IntakeError(
+            f"Column {column.name!r} holds numbers such as {example!r}, whose "
+            'mark could part decimals or thousands. Set decimal = "." or "," under [file].'
+        )
+    usual = max(sorted(style.currencies), key=style.currencies.__getitem__, default="")
+    return replace(column, mark=mark, currency=usual)
+
+
+def _check_outcomes(column: OutcomeColumn, counts: Counter[object]) -> None:
+    """Refuse the file if it has a word that the spec lacks. A single slip is only a bad row."""
+    unknown: Counter[str] = Counter()
+    for cell, count in counts.items():
+        try:
+            column.read(cell)
+        except ValueError:
+            unknown[to_text(cell)] += count
+    if max(unknown.values(), default=0) > 1:
+        listed = ", ".join(f"{word[:40]!r} ({count:,})" for word, count in unknown.most_common(10))
+        raise IntakeError(
+            f"The outcome column {column.name!r} holds values that the spec does not list: "
+            f"{listed}. So that nothing becomes a rejection by accident, add each to positive, "
+            "negative or undecided under [outcome]."
+        )
+
+
+def _usual_spellings(column: Column, counts: Counter[object]) -> dict[str, str]:
+    alike: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for cell, count in counts.items():
+        with suppress(ValueError):
+            if (text := column.read(cell)) is not None:
+                alike[column.key(text)][text] += count
+    labels = column.protected.labels.values() if isinstance(column, GroupColumn) else ()
+    return {
+        text: max(sorted(texts), key=texts.__getitem__)
+        for texts in alike.values()
+        if len(texts) > 1
+        for text in texts
+        if text not in labels
+    }
