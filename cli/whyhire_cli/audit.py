@@ -41,9 +41,10 @@ def command(
     earlier = Audit.load(previous) if previous else None
     columns = spec.model_dump()
     if score is not None:
-        if score in spec.features and not spec.features[score].is_numeric:
-            raise RequestError(f"--score needs numbers, and {score!r} is not a number in the spec.")
-        columns["features"].setdefault(score, {"kind": "number"})
+        taken = (spec.id, spec.outcome.column, *spec.protected, *spec.context)
+        feature = columns["features"].setdefault(score, {"kind": "number"})
+        if score in taken or feature["kind"] not in ("number", "integer"):
+            raise RequestError(f"--score needs a column of scores, and {score!r} is not one.")
     table = read_table(file, Spec.parse(columns))
     audit = run_audit(
         table,

@@ -4,7 +4,6 @@ Each model tried leaves out features that carry a gap between groups. None sees 
 attribute, and each has one threshold for everyone.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +15,7 @@ from whyhire.audit.grouping import groupings, strata
 from whyhire.audit.records import Audit, Finding
 from whyhire.audit.run import outcomes, score_all
 from whyhire.audit.sampling import sample
-from whyhire.audit.sections import Alternative, LowestRatio
+from whyhire.audit.sections import Alternative, LowestRatio, RateTable
 from whyhire.audit.tables import Selection, rate_tables
 from whyhire.audit.wording import listed, ratio
 from whyhire.errors import TrainingError
@@ -29,7 +28,7 @@ from whyhire_training.paired import row_losses
 SUSPECTS = 3
 MOST_TRAINED_ON = 100_000
 FAIRER_BY = 0.05
-MIN_SKILL_KEPT = 0.75  # of the audited model's AUC above 0.5
+MIN_KEPT = 0.7  # of the audited model's AUC above 0.5, and of the share that it recommends
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +63,8 @@ def search_alternatives(
             continue
         row = _measure(other, left_out, table, audit, test, accepted)
         better = (row.impact_ratio or 0) >= (current.impact_ratio or 0) + FAIRER_BY
-        better &= row.roc_auc - 0.5 >= MIN_SKILL_KEPT * (current.roc_auc - 0.5)
+        better &= row.recommended >= MIN_KEPT * current.recommended
+        better &= row.roc_auc - 0.5 >= MIN_KEPT * (current.roc_auc - 0.5)
         trials.append(Trial(row.model_copy(update={"less_discriminatory": better}), other))
     return trials
 
@@ -107,17 +107,18 @@ def with_alternatives(audit: Audit, trials: Sequence[Trial]) -> Audit:
 def _plans(model: Model, audit: Audit) -> list[tuple[str, ...]]:
     """All the proxies, then the features that carry most of the gap: alone, and together."""
     adverse = {finding.attributes for finding in audit.adverse_impact}
-    blame: Counter[str] = Counter()
-    for gap in audit.gaps:
-        for name, part in gap.parts.items():
-            if gap.attributes in adverse and gap.gap < 0 and name in model.spec.features:
-                blame[name] = max(blame[name], -part)  # type: ignore[assignment]
+    widest = [
+        min(gaps, key=lambda gap: gap.gap)
+        for attributes in sorted(adverse)
+        if (gaps := [gap for gap in audit.gaps if gap.attributes == attributes])
+    ]
+    blame = sorted((part, name) for gap in widest for name, part in gap.parts.items() if part < 0)
+    carriers = [*dict.fromkeys(name for _, name in blame if name in model.spec.features)][:SUSPECTS]
     # A gap that shows only within a column's values is one that this column lets the model learn.
     columns = [f.within.column for f in audit.adverse_impact if f.within]
-    carriers = [name for name, _ in (+blame).most_common(SUSPECTS)]
     proxies = audit.flagged_proxies
     plans = [
-        *([model.protected_inputs] if model.protected_inputs else []),
+        model.protected_inputs,
         proxies,
         *([name] for name in (*proxies[:SUSPECTS], *carriers, *columns)),
         [*proxies, *columns],
@@ -151,14 +152,8 @@ def _measure(
     if within := strata(table, model.spec):
         tables += rate_tables({"recommendation": selection}, groups, within)
     adverse = {(finding.attributes, finding.within) for finding in audit.adverse_impact}
-    ratios = [
-        LowestRatio(
-            attributes=t.attributes, within=t.within, group=row.group, impact_ratio=round(value, 3)
-        )
-        for t in tables
-        if t.within is None or (t.attributes, t.within) in adverse
-        if (row := t.lowest) and (value := row.impact_ratio) is not None
-    ]
+    watched = (t for t in tables if t.within is None or (t.attributes, t.within) in adverse)
+    ratios = [found for found in map(_lowest, watched) if found]
     at_issue = [r.impact_ratio for r in ratios if (r.attributes, r.within) in adverse]
     return Alternative(
         left_out=left_out,
@@ -168,4 +163,17 @@ def _measure(
         recommended=recommended.mean(),
         impact_ratio=min(at_issue, default=None),
         ratios=tuple(ratios),
+    )
+
+
+def _lowest(table: RateTable) -> LowestRatio | None:
+    rates = sorted((row.rate or 0.0, row.group) for row in table.groups if not row.small)
+    if len(rates) < 2 or not rates[-1][0]:
+        return None
+    (lowest, group), (highest, _) = rates[0], rates[-1]
+    return LowestRatio(
+        attributes=table.attributes,
+        within=table.within,
+        group=group,
+        impact_ratio=round(lowest / highest, 3),
     )

@@ -2,15 +2,21 @@
 
 A fixed margin would be out of reach for a small pool and lax for a large one. So each margin
 narrows with the square root of the evidence, between a floor and a ceiling.
+
+Two equally good models still disagree on candidates near the threshold, and counting those flips
+makes a group's ratio too noisy to prove anything in a pool of thousands. So the proof uses a kernel
+estimate of each group's rate, in which a candidate near the threshold counts in part. Plain counts
+are still checked for harm, in case a model places a whole group just under its threshold.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
+from scipy.stats import rankdata
 
 from whyhire.audit.grouping import MIN_GROUP, Grouping
 from whyhire.audit.sections import Within
@@ -21,10 +27,30 @@ LOSS_MARGINS = (0.01, 0.05)  # as a share of the other model's log loss
 LOSS_SCALE = 0.8
 RATIO_MARGINS = (0.05, 0.25)
 RATIO_SCALE = 1.5
+SHARPNESS = 0.9  # the correlation between a rank and its blurred copy
 DRAWS = 1000
 Z_BOUND = float(ndtri(1 - ALPHA))
 
 Against = Literal["live", "earlier"]
+
+
+@dataclass(frozen=True, eq=False)
+class Recommended:
+    """Whom a model recommends: as 0 or 1, and in part. Both have the same mean."""
+
+    plain: np.ndarray
+    blurred: np.ndarray
+
+    @classmethod
+    def of(cls, scores: np.ndarray, threshold: float) -> Self:
+        plain = (scores >= threshold).astype(np.float64)
+        share, normal = plain.mean(), ndtri((rankdata(scores) - 0.5) / len(scores))
+        chance = ndtr((SHARPNESS * normal + ndtri(share)) / math.sqrt(1 - SHARPNESS**2))
+        # Blurring draws every group toward the mean by this factor, so that much is put back.
+        return cls(plain, share + (chance - chance.mean()) / SHARPNESS)
+
+    def take(self, rows: np.ndarray) -> "Recommended":
+        return Recommended(self.plain[rows], self.blurred[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +77,9 @@ class Pairing:
         )
 
     def ratios(
-        self, challenger: np.ndarray, other: np.ndarray, by: Grouping, within: Within | None = None
+        self, challenger: Recommended, other: Recommended, by: Grouping, within: Within | None
     ) -> Iterator[Paired]:
-        """Each group's impact ratio under both models, from whom each recommends.
+        """Each group's impact ratio under both models.
 
         Large groups must prove that they are no worse off, against the highest large group.
         Smaller ones, and all groups within an `audit_by` value, can only show harm.
@@ -62,29 +88,31 @@ class Pairing:
         kept = np.flatnonzero(sizes >= MIN_GROUP)
         if len(kept) < 2:
             return
-        sizes = sizes[kept]
-        rates = self._draw_rates(by.count(other)[kept], by.count(challenger)[kept],
-                                 by.count(challenger & other)[kept], sizes)  # fmt: skip
-        margins = RATIO_SCALE / np.sqrt(np.maximum(sizes * other.mean(), 1))
+        plain = self._draw_rates(challenger.plain, other.plain, by, kept)
+        blurred = self._draw_rates(challenger.blurred, other.blurred, by, kept)
+        margins = RATIO_SCALE / np.sqrt(np.maximum(sizes[kept] * other.plain.mean(), 1))
         large = (margins <= RATIO_MARGINS[1]) & (within is None)
         large &= large.sum() > 1
-        to_all = _impact_ratios(rates, rates)
-        to_large = _impact_ratios(rates, rates[:, large]) if large.any() else to_all
+        counted = _impact_ratios(plain, plain)
+        estimated = _impact_ratios(blurred, blurred[:, large] if large.any() else blurred)
         for i, group in enumerate(kept):
             margin = round(max(margins[i], RATIO_MARGINS[0]), 2) if large[i] else None
             where = {"attributes": by.attributes, "group": by.labels[group], "within": within}
-            proof, harm = self._ratio(to_large[:, i], margin), self._ratio(to_all[:, i], None)
+            proof, harm = self._ratio(estimated[:, i], margin), self._ratio(counted[:, i], None)
             only_harm = harm.standing == "worse" and proof.standing != "worse"
-            yield (harm if only_harm else proof).model_copy(update=where)
+            yield (harm if only_harm else proof).model_copy(update=where | {"margin": margin})
 
     def _draw_rates(
-        self, other: np.ndarray, challenger: np.ndarray, both: np.ndarray, sizes: np.ndarray
+        self, challenger: np.ndarray, other: np.ndarray, by: Grouping, kept: np.ndarray
     ) -> np.ndarray:
-        """Rates as seen, then under a Bayesian bootstrap of the pairs: (2, groups, 1 + DRAWS)."""
-        cells = np.array([both, other - both, challenger - both, sizes - other - challenger + both])
-        drawn = self.rng.standard_gamma(cells[..., None] + 0.25, (*cells.shape, DRAWS))
-        cells = np.concatenate([cells[..., None], drawn], axis=2)
-        return (cells[0] + cells[1:3]) / cells.sum(axis=0)
+        """Both models' rates as seen, then as they could have been: (2, groups, 1 + DRAWS)."""
+        sizes, parts = by.count()[kept], (other, challenger - other)
+        means = np.array([by.count(part)[kept] / sizes for part in parts])
+        squares = np.array([(by.count(part**2)[kept] + 0.5) / sizes for part in parts])
+        noise = self.rng.standard_normal((*means.shape, 1 + DRAWS))
+        noise[..., 0] = 0
+        drawn = means[..., None] + np.sqrt((squares - means**2) / sizes)[..., None] * noise
+        return np.maximum(drawn.cumsum(axis=0), 0)
 
     def _ratio(self, ratios: np.ndarray, margin: float | None) -> Paired:
         lost = ratios[0] - ratios[1]

@@ -1,6 +1,6 @@
 """An audit's figures in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from whyhire.audit.grouping import MIN_GROUP
 from whyhire.audit.impact_findings import coverage_findings, table_findings
@@ -24,11 +24,19 @@ def _others(audit: Audit) -> Iterator[Finding]:
         yield Finding(severity="medium", section="impact", title=title, text=audit.notes["impact"])
     yield from _proxies(audit)
     yield from coverage_findings(audit.overall())
-    yield from table_findings([table.true_positives for table in audit.errors])
-    yield from table_findings([table.reachable for table in audit.recourse])
-    for table in audit.recourse:
-        yield from _costs(table)
+    yield from _broadest(table_findings([table.true_positives for table in audit.errors]))
+    yield from _broadest(table_findings([table.reachable for table in audit.recourse]))
+    yield from _broadest(finding for table in audit.recourse for finding in _costs(table))
     yield from _drift(audit)
+
+
+def _broadest(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Leave out a finding by sex and race that follows one by either alone."""
+    told: set[str] = set()
+    for finding in findings:
+        if told.isdisjoint(finding.attributes):
+            yield finding
+        told.update(finding.attributes)
 
 
 def _proxies(audit: Audit) -> Iterator[Finding]:

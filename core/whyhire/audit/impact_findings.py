@@ -25,7 +25,7 @@ def table_findings(tables: Sequence[RateTable]) -> Iterator[Finding]:
     """A finding for each table with a significant gap, and one for all that may be chance."""
     told: set[tuple[object, ...]] = set()
     unsure: list[RateTable] = []
-    for table in tables:
+    for table in sorted(tables, key=lambda table: table.basis == "outcome"):
         finding = _significant(table)
         if finding is None:
             if table.within is None and any(row.under_four_fifths for row in table.groups):
@@ -109,7 +109,8 @@ def _rate(row: GroupRate) -> Fraction:
 
 def _unsure(tables: Sequence[RateTable]) -> Finding:
     rows = [row for table in tables for row in table.groups if row.under_four_fifths]
-    names = [group_name(row.group) for row in sorted(rows, key=lambda row: row.impact_ratio or 0)]
+    rows.sort(key=lambda row: (row.small, row.impact_ratio))
+    names = [*dict.fromkeys("small groups" if r.small else group_name(r.group) for r in rows)]
     return Finding(
         severity="low",
         section="impact",

@@ -1,7 +1,6 @@
 """The sections of an audit that question the model itself, and the rows that each is given."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -96,10 +95,9 @@ class ModelChecks:
         swaps = (swap(self.model, rows, name) for name in self.model.protected_inputs)
         return [found for found in swaps if found]
 
-    @cached_property
+    @property
     def _explained(self) -> int:
-        fast = self.model.kind == "catboost" and self.model.trees.tabular
-        return EXPLAINED if fast else EXPLAINED_SLOWLY
+        return EXPLAINED if self.model.tabular else EXPLAINED_SLOWLY
 
     def _sample(
         self, section: Section, among: np.ndarray, most: int

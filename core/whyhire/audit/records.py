@@ -126,7 +126,8 @@ class Audit(Record):
         """The audit for a role that may not see the counts of small groups.
 
         Hiding only those counts would leave them a subtraction away, and an interval, a p-value or
-        an unrounded rate gives a count back. So every group's counts go, with all of those.
+        an unrounded rate gives a count back. So every group's counts go, with all of those, and
+        small groups go whole: in a small office, even a group's name points at a person.
         """
         withheld = ("errors", "recourse")
         return self.model_copy(
@@ -142,16 +143,21 @@ class Audit(Record):
 
 
 def _redact_table(table: RateTable) -> RateTable:
-    groups = tuple(
-        GroupRate(group=row.group, small=True)
-        if row.small
-        else GroupRate(
-            group=row.group,
-            rate=row.rate and round(row.rate, 2),
-            impact_ratio=row.impact_ratio and round(row.impact_ratio, 2),
-            significant=row.significant,
-            under_four_fifths=row.under_four_fifths,
+    shown = [row for row in table.groups if not row.small]
+    # A rate over its ratio is the reference's rate, which must not be a small group's.
+    reference = next((row.group for row in shown if row.group == table.reference), None)
+    groups = []
+    for row in shown:
+        ratio = row.impact_ratio if reference else None
+        under = ratio is not None and row.under_four_fifths
+        groups.append(
+            GroupRate(
+                group=row.group,
+                rate=row.rate and round(row.rate, 2),
+                impact_ratio=ratio and round(min(ratio, 0.79) if under else ratio, 2),
+                significant=row.significant,
+                under_four_fifths=under,
+            )
         )
-        for row in table.groups
-    )
-    return table.model_copy(update={"unknown": None, "groups": groups})
+    hidden = {"unknown": None, "reference": reference, "groups": tuple(groups)}
+    return table.model_copy(update=hidden)

@@ -17,7 +17,7 @@ class Within(Record):
 
 
 class GroupRate(Record):
-    """One row of a table. A redacted audit has no counts, and no figure for a small group."""
+    """One row of a table. In a redacted audit it has only a rounded rate and ratio."""
 
     group: tuple[str, ...]
     applicants: int | None = None
@@ -150,6 +150,8 @@ class Drift(Record):
 
 
 class LowestRatio(Record):
+    """The lowest rate over the highest, among groups that are not small."""
+
     attributes: tuple[str, ...]
     within: Within | None
     group: tuple[str, ...]
