@@ -13,7 +13,9 @@ class Advisers(Record):
     """What the `countergan`, `rgd` and `csgp` advice methods need, for one trained model."""
 
     version: int = Field(default=ADVISERS_VERSION, le=ADVISERS_VERSION)
+    space: Weights
     surrogate: Weights
     generator: Weights
     autoencoder: Weights
-    prototypes: Array  # means of the autoencoder's codes over several candidates, never one's own
+    prototypes: Array  # means of the autoencoder's codes over many candidates, never one's own
+    margins: dict[str, float]  # the log-odds by which each method aims past its target

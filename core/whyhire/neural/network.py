@@ -1,0 +1,47 @@
+"""The network model kind."""
+
+import io
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from whyhire.model.encoding import Encoding
+from whyhire.neural.layers import log_odds, to_grain
+from whyhire.neural.runtime import Tensors, array, one_thread, tensor, tensors, torch
+from whyhire.neural.space import Space
+
+
+@dataclass(frozen=True)
+class Network:
+    kind: ClassVar[str] = "network"
+
+    space: Space
+    weights: dict[str, np.ndarray]
+
+    @cached_property
+    def _exact(self) -> Tensors:
+        return {name: to_grain(w) for name, w in tensors(self.weights, torch.float64).items()}
+
+    @one_thread()
+    def log_odds(self, matrix: np.ndarray) -> np.ndarray:
+        """Each row's log-odds, the same to the last bit alone or in any batch."""
+        scores = np.empty(len(matrix))
+        for part in self.space.batches(len(matrix)):
+            points = tensor(self.space.points(matrix[part]), torch.float64)
+            scores[part] = array(log_odds(self._exact, points, exact=True))
+        return scores
+
+    def to_bytes(self) -> bytes:
+        """The arrays in numpy's `.npz` format."""
+        buffer = io.BytesIO()
+        space = {f"space.{name}": values for name, values in vars(self.space).items()}
+        np.savez(buffer, allow_pickle=False, **space, **self.weights)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, encoding: Encoding) -> Self:
+        weights = dict(np.load(io.BytesIO(data), allow_pickle=False))
+        space = {name: weights.pop(f"space.{name}") for name in Space.__dataclass_fields__}
+        return cls(Space(**space), weights)

@@ -1,0 +1,96 @@
+"""Everything that the three neural advice methods need, trained in order, on arrays alone."""
+
+from bisect import bisect_left
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from whyhire.neural.layers import encode
+from whyhire.neural.moves import Moves, Reach
+from whyhire.neural.proposer import METHODS, Proposer
+from whyhire.neural.runtime import Tensors, array, arrays, one_thread, tensor, torch
+from whyhire.neural.space import Space
+from whyhire_training.autoencoder import MIN_PER_PROTOTYPE, fit_autoencoder, fit_prototypes
+from whyhire_training.countergan import Loss, fit_generator
+from whyhire_training.scorer import Oracle, distil
+
+# Practice rows are made up, so their number follows from their width, whatever the pool's size.
+MAX_PRACTICE_ROWS = 40_000
+MAX_PRACTICE_CELLS = 20_000_000
+MARGINS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.9)
+CALIBRATION_ROWS = 500
+CALIBRATED_SHARE = 0.98
+
+
+@one_thread()
+def fit_parts(
+    rng: np.random.Generator,
+    space: Space,
+    reach: Reach,
+    oracle: Oracle,
+    goals: list[float],
+    loss: Loss = "white",
+    surrogate: Tensors | None = None,
+) -> dict[str, Any]:
+    """The fields of `Advisers`. `goals` are log-odds, highest first; the last is the threshold.
+
+    A classifier that is already a network is given as its own `surrogate`.
+    """
+    real, scores = tensor(space.points(reach.start)), oracle(reach.start)
+    autoencoder = fit_autoencoder(rng, real)
+    best = np.argsort(-scores, kind="stable")[: max((scores >= goals[-1]).sum(), MIN_PER_PROTOTYPE)]
+    generator: Tensors = {}
+    if len(reach.movable):
+        rows = min(MAX_PRACTICE_ROWS, MAX_PRACTICE_CELLS // int(space.ramps.sum()))
+        if surrogate is None:
+            surrogate = distil(rng, space, _imagine(rng, reach, rows), oracle, np.mean(goals))
+        practice, rises = _exercises(rng, _imagine(rng, reach, rows), oracle, goals)
+        moves, chances = Moves.of(space, practice), torch.sigmoid(tensor(scores))
+        generator = fit_generator(
+            rng, moves, tensor(rises), real, chances, surrogate, autoencoder, loss
+        )
+    parts = {
+        "space": vars(space),
+        "surrogate": arrays(surrogate or {}),
+        "generator": arrays(generator),
+        "autoencoder": arrays(autoencoder),
+        "prototypes": fit_prototypes(rng, array(encode(autoencoder, real))[best]),
+    }
+    rejected = rng.permutation(np.flatnonzero(scores < goals[-1]))[:CALIBRATION_ROWS]
+    margins = _calibrate(Proposer.load(parts), reach.take(rejected), oracle, goals[-1])
+    return parts | {"margins": margins}
+
+
+def _imagine(rng: np.random.Generator, reach: Reach, rows: int) -> Reach:
+    """Real rows with some features swapped for another's, so that a small pool is not memorised."""
+    own, other = rng.integers(len(reach.start), size=(2, rows, 1))
+    swapped = rng.random((rows, len(reach.most))) < rng.uniform(0, 0.5, (rows, 1))
+    return reach.mix(np.where(swapped, other, own)[:, reach.owners])
+
+
+def _exercises(
+    rng: np.random.Generator, reach: Reach, oracle: Oracle, goals: list[float]
+) -> tuple[Reach, np.ndarray]:
+    """Rows below a goal and the log-odds that they lack. Some have frozen features, as requests do."""
+    rows = len(reach.start)
+    frozen = rng.random((rows, len(reach.most))) < rng.choice([0, 0, 0.25], (rows, 1))
+    rises = rng.uniform(goals[-1], goals[0] + 0.4, rows) - oracle(reach.start)
+    # If the model passes nearly everyone, the rest still give the generator something to learn from.
+    wanted = rises >= min(0, np.quantile(rises, 0.9))
+    return replace(reach, free=reach.free & ~frozen[:, reach.owners]).take(wanted), rises[wanted]
+
+
+def _calibrate(proposer: Proposer, reach: Reach, oracle: Oracle, goal: float) -> dict[str, float]:
+    """For each method, the least margin that passes nearly as many rows as the widest does."""
+    rises = goal - oracle(reach.start)
+
+    def passing(method: str, margin: float) -> int:
+        return int((oracle(proposer.propose(method, reach, rises, margin)[0]) >= goal).sum())
+
+    margins = {}
+    for method in METHODS:
+        enough = CALIBRATED_SHARE * passing(method, MARGINS[-1])
+        place = bisect_left(MARGINS[:-1], True, key=lambda m: passing(method, m) >= enough)  # noqa: B023
+        margins[method] = MARGINS[place]
+    return margins
