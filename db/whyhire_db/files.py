@@ -22,7 +22,7 @@ class Rejection(NamedTuple):
     id: str | None
 
 
-def receive(db: Database, pool_id: int, job_id: str, name: str, stream: IO[bytes]) -> int:
+def receive(db: Database, pool_id: int | None, job_id: str, name: str, stream: IO[bytes]) -> int:
     """Store a file and return its size. Each piece is committed as it arrives, so a slow sender
     blocks nobody. An upload's job is added afterwards, and `expire` removes what has none."""
     size = piece = 0

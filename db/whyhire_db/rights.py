@@ -9,7 +9,7 @@ import orjson
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError
-from whyhire_db import feed, jobs, log, models, pools, profiles, results
+from whyhire_db import audits, feed, jobs, log, models, pools, profiles, results
 from whyhire_db.bulk import Ids, among
 from whyhire_db.candidates import Candidate, protected_attributes
 from whyhire_db.database import after_commit, is_sqlite
@@ -77,7 +77,7 @@ def erase(conn: sa.Connection, pool_id: int, keys: Sequence[int], actor: str) ->
     """Delete all that is held on these candidates, and leave tombstones in the feed and the log."""
     pool = pools.seize(conn, pool_id)
     present = sa.select(_C.id, _C.legal_hold).where(among(_C.id, keys), _C.version > 0)
-    holds = dict(conn.execute(present).tuples().all())
+    holds = dict(conn.execute(present).all())
     if any(holds.values()):
         raise ConflictError("This candidate is under a legal hold. Lift it before erasing them.")
     if jobs.recent(conn, pool.id, states=jobs.UNFINISHED, kinds=["import"], limit=1):
@@ -88,7 +88,9 @@ def erase(conn: sa.Connection, pool_id: int, keys: Sequence[int], actor: str) ->
     if not (keys := sorted(holds)):
         return 0
     _erase_from_jobs(conn, pool, keys)
+    labels = audits.labels_of(conn, keys)
     delete_personal_rows(conn, pool, keys)
+    audits.forget_labels(conn, pool, labels)
     blank = {"version": 0, "result_model_id": None, "result_version": None}
     conn.execute(tables.candidates.update().where(among(_C.id, keys)).values(**blank))
     pools.update(conn, pool.id, erasures=pool.erasures + len(keys))
@@ -117,6 +119,7 @@ def _erase_from_jobs(conn: sa.Connection, pool: Pool, keys: Ids) -> None:
     conn.execute(job_table.update().where(theirs).values(request=None, result=None, error=None))
     in_pool = sa.exists().where(j.id == job_files.c.job_id, j.finished_at.is_not(None))
     conn.execute(job_files.delete().where(job_files.c.pool_id == pool.id, in_pool))
+    conn.execute(job_files.delete().where(job_files.c.pool_id.is_(None)))  # set-up drafts
     ids = sa.select(i.outside_id).where(among(i.candidate_id, keys))
     imported = sa.exists().where(j.id == rejected_rows.c.job_id, j.pool_id == pool.id)
     conn.execute(rejected_rows.delete().where(rejected_rows.c.outside_id.in_(ids), imported))

@@ -46,7 +46,7 @@ job_files = sa.Table(
     key("job_id", sa.Text),
     key("name", sa.Text),
     key("piece", sa.Integer),
-    owner("pool_id", "pools.id", index=True),
+    owner("pool_id", "pools.id", index=True, nullable=True),  # null for a draft's upload
     required("created_at", sa.Float),
     required("data", sa.LargeBinary),
 )
