@@ -28,6 +28,31 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "appeals",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column(
+            "candidate_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.Column("answered_by", sa.Text(), nullable=True),
+        sa.Column("answered_at", sa.Float(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_appeals")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_appeals_candidate_id"), "appeals", ["candidate_id"], unique=False)
+    op.create_index(
+        "ix_appeals_open",
+        "appeals",
+        ["id"],
+        unique=False,
+        sqlite_where=sa.text("answered_at IS NULL"),
+        postgresql_where=sa.text("answered_at IS NULL"),
+    )
+    op.create_table(
         "candidates",
         sa.Column(
             "id",
@@ -86,6 +111,25 @@ def upgrade() -> None:
         sqlite_where=sa.text("email_key IS NOT NULL"),
         postgresql_where=sa.text("email_key IS NOT NULL"),
     )
+    op.create_table(
+        "letters",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column(
+            "candidate_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("model", sa.Integer(), nullable=False),
+        sa.Column("profile", sa.Integer(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("expires_at", sa.Float(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_letters")),
+        sa.UniqueConstraint("digest", name=op.f("uq_letters_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_letters_candidate_id"), "letters", ["candidate_id"], unique=False)
     op.create_table(
         "log",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -192,6 +236,27 @@ def upgrade() -> None:
     )
     op.create_index("ix_results_band", "results", ["model_id", "band"], unique=False)
     op.create_table(
+        "sign_in_attempts",
+        sa.Column("digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.Column("expires_at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_sign_in_attempts")),
+    )
+    op.create_index(
+        op.f("ix_sign_in_attempts_expires_at"), "sign_in_attempts", ["expires_at"], unique=False
+    )
+    op.create_table(
+        "users",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
+        sa.UniqueConstraint("email", name=op.f("uq_users_email")),
+    )
+    op.create_table(
         "workers",
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("queue", sa.Text(), autoincrement=False, nullable=False),
@@ -211,11 +276,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("pool_id", "last_position", name=op.f("pk_feed")),
     )
     op.create_table(
+        "invitations",
+        sa.Column("digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=True),
+        sa.Column("expires_at", sa.Float(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_invitations_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_invitations")),
+    )
+    op.create_table(
         "job_files",
         sa.Column("job_id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("piece", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("pool_id", sa.Integer(), nullable=True),
         sa.Column("created_at", sa.Float(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -288,6 +363,15 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_layouts_pool_id"), "layouts", ["pool_id"], unique=False)
     op.create_table(
+        "letter_templates",
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["pool_id"], ["pools.id"], name=op.f("fk_letter_templates_pool_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("pool_id", name=op.f("pk_letter_templates")),
+    )
+    op.create_table(
         "models",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("pool_id", sa.Integer(), nullable=False),
@@ -302,6 +386,17 @@ def upgrade() -> None:
         sa.UniqueConstraint("pool_id", "version", name=op.f("uq_models_pool_id_version")),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("expires_at", sa.Float(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_sessions_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_sessions")),
+    )
+    op.create_index(op.f("ix_sessions_user_id"), "sessions", ["user_id"], unique=False)
     op.create_table(
         "slots",
         sa.Column("pool_id", sa.Integer(), nullable=False),
