@@ -20,7 +20,7 @@ from fairlearn.metrics import MetricFrame, selection_rate
 from benchmarks.harness import print_table, timed
 from tests.audit_pools import audit_of, fourteen_groups, sample_of_fourteen, spec_of, without_proxy
 from whyhire.audit.grouping import groupings
-from whyhire.audit.run import outcomes
+from whyhire.audit.rows import outcomes
 from whyhire.audit.tables import Selection, rate_tables
 from whyhire.reports.files import audit_files
 from whyhire.sample import sample_spec

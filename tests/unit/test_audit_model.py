@@ -1,8 +1,7 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostClassifier
 from scipy.special import logit
 
 from tests.audit_pools import audit_of, audited_sample, fourteen_groups, spec_of
@@ -11,7 +10,10 @@ from whyhire.audit.grouping import groupings
 from whyhire.audit.reference import Reference
 from whyhire.audit.sampling import sample_by_group
 from whyhire.model.holdout import held_out
+from whyhire.reports.files import audit_files
 from whyhire.sample import PROXY, sample_table
+from whyhire_training import import_catboost, train
+from whyhire_training.alternatives import search_alternatives, with_alternatives
 
 
 def test_the_planted_proxy_is_found_and_no_other():
@@ -76,8 +78,6 @@ def test_recourse_counts_what_advice_finds_for_each_group():
 
 def test_a_network_without_its_gan_is_audited_without_recourse():
     pytest.importorskip("torch")
-    from whyhire_training import train
-
     table = fourteen_groups(np.random.default_rng(0), 400).assign(years=np.arange(400.0) % 9)
     spec = spec_of("sex", id="id", features={"years": {"kind": "number", "change": "up"}})
     model = train(table, spec, kind="network", gan=False)
@@ -161,8 +161,26 @@ def test_a_reference_holds_nothing_about_one_person():
     assert min(reference.features["salary"].counts[:-1]) >= 5
 
 
-def test_a_model_trained_elsewhere_gets_no_error_rates():
-    table, model, _ = audited_sample()
-    audit = audit_of(table, model.spec, replace(model, evaluation=None))
-    assert audit.errors == ()
-    assert "trained elsewhere" in audit.notes["errors"]
+def test_an_imported_model_that_takes_sex_and_age_is_measured_by_changing_only_those(tmp_path):
+    rng = np.random.default_rng(0)
+    table = fourteen_groups(rng, 1500).astype({"sex": "str"})
+    table = table.assign(merit=rng.normal(size=1500), age=rng.uniform(20, 60, 1500).round())
+    table["hired"] = (table["merit"] + (table["sex"] == "M") > 0.7).astype("boolean")
+    inputs = table[["sex", "merit", "age"]]
+    theirs = CatBoostClassifier(30, 0.3, 3, cat_features=["sex"], allow_writing_files=False)
+    theirs.fit(inputs, table["hired"].astype(int), verbose=False).save_model(tmp_path / "m.cbm")
+    spec = spec_of("sex", "age", id="id", features={"merit": {"kind": "number"}})
+    model = import_catboost(tmp_path / "m.cbm", table, spec)
+
+    audit = audit_of(table, spec, model)
+    women, men = (theirs.predict_proba(inputs.assign(sex=sex))[:, 1] for sex in "FM")
+    sex, age = audit.swaps
+    assert [value.mean_score for value in sex.values] == pytest.approx([women.mean(), men.mean()])
+    assert sex.flipped == np.mean((women >= model.threshold) != (men >= model.threshold))
+    assert age.mean_move < 0.02 < sex.mean_move
+    assert (audit.findings[0].section, audit.findings[0].severity) == ("swaps", "high")
+    assert (audit.errors, "trained elsewhere" in audit.notes["errors"]) == ((), True)
+
+    trials = search_alternatives(table, model, audit)
+    assert (trials[1].row.left_out, trials[1].model.protected_inputs) == (("sex", "age"), [])
+    assert b"Changing sex" in audit_files(with_alternatives(audit, trials))["report.html"]

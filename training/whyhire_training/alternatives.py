@@ -13,13 +13,12 @@ from sklearn.metrics import roc_auc_score
 
 from whyhire.audit.grouping import groupings, strata
 from whyhire.audit.records import Audit, Finding
-from whyhire.audit.run import outcomes, score_all
+from whyhire.audit.rows import held_out_of, outcomes, score_all
 from whyhire.audit.sampling import sample
 from whyhire.audit.sections import Alternative, LowestRatio, RateTable
 from whyhire.audit.tables import Selection, rate_tables
 from whyhire.audit.wording import listed, ratio
 from whyhire.errors import TrainingError
-from whyhire.model.holdout import held_out
 from whyhire.model.model import Model
 from whyhire.spec import Spec
 from whyhire_training.fit import train
@@ -48,7 +47,7 @@ def search_alternatives(
     if not audit.adverse_impact:
         return []
     decided, accepted = outcomes(table, model.spec)
-    test = decided & held_out(table, model.spec)
+    test = decided & held_out_of(model, table)
     if len(np.unique(accepted[test])) < 2:
         return []
     # Without ids, another set of features holds out other rows, so these must be withheld here.
@@ -62,9 +61,7 @@ def search_alternatives(
         except TrainingError:
             continue
         row = _measure(other, left_out, table, audit, test, accepted)
-        better = (row.impact_ratio or 0) >= (current.impact_ratio or 0) + FAIRER_BY
-        better &= row.recommended >= MIN_KEPT * current.recommended
-        better &= row.roc_auc - 0.5 >= MIN_KEPT * (current.roc_auc - 0.5)
+        better = _less_discriminatory(row, current)
         trials.append(Trial(row.model_copy(update={"less_discriminatory": better}), other))
     return trials
 
@@ -102,6 +99,17 @@ def with_alternatives(audit: Audit, trials: Sequence[Trial]) -> Audit:
     )
     rows = tuple(trial.row for trial in trials)
     return audit.model_copy(update={"alternatives": rows}).with_findings([finding])
+
+
+def _less_discriminatory(row: Alternative, current: Alternative) -> bool:
+    """Fairer where the audit found a gap, without a wider gap elsewhere, and still of use."""
+    new, old = (min((r.impact_ratio for r in a.ratios), default=0) for a in (row, current))
+    return (
+        (row.impact_ratio or 0) >= (current.impact_ratio or 0) + FAIRER_BY
+        and new >= old - FAIRER_BY
+        and row.recommended >= MIN_KEPT * current.recommended
+        and row.roc_auc - 0.5 >= MIN_KEPT * (current.roc_auc - 0.5)
+    )
 
 
 def _plans(model: Model, audit: Audit) -> list[tuple[str, ...]]:

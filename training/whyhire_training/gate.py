@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from whyhire.audit.grouping import MIN_GROUP, Grouping, groupings, strata
-from whyhire.audit.run import outcomes, score_all
+from whyhire.audit.rows import held_out_of, outcomes, score_all
 from whyhire.audit.sampling import sample
 from whyhire.audit.sections import Within
 from whyhire.audit.verdict import Paired, Verdict
 from whyhire.audit.wording import scope
 from whyhire.errors import IntakeError
-from whyhire.model.holdout import held_out
 from whyhire.model.model import Model
 from whyhire_training.paired import Against, Pairing, Recommended
 from whyhire_training.ruling import decide, enough, held
@@ -56,7 +55,7 @@ def _compare(
     challenger: Model, live: Model, anchors: Sequence[Model], table: pd.DataFrame, seed: int
 ) -> Verdict:
     decided, _ = outcomes(table, challenger.spec)
-    unseen = ~decided | _held_out_of(table, [challenger, live])
+    unseen = ~decided | _held_out_of_all(table, [challenger, live])
     if not unseen.any():
         return held([("thin", "There is no candidate whom neither model trained on.")])
     # Candidates with no decision say nothing of log loss, so they must not crowd out the others.
@@ -105,7 +104,7 @@ class _Contest:
     def figures(self, other: Model, against: Against, rivals: int) -> list[Paired]:
         scores = score_all(other, self.rows)
         theirs = Recommended.of(scores, other.threshold)
-        unseen = ~self.decided | held_out(self.rows, other.spec)
+        unseen = ~self.decided | held_out_of(other, self.rows)
         scopes = list(self._scopes(np.flatnonzero(unseen)))
         tests = 1 + sum(int((by.count() >= MIN_GROUP).sum()) for _, by, _ in scopes)
         pairing, figures = Pairing(against, tests * rivals, self.rng), []
@@ -127,9 +126,9 @@ class _Contest:
         return ((at, by.take(at), within) for at, within in parts for by in self.groups)
 
 
-def _held_out_of(table: pd.DataFrame, models: Sequence[Model]) -> np.ndarray:
+def _held_out_of_all(table: pd.DataFrame, models: Sequence[Model]) -> np.ndarray:
     """Without ids, the held-out rows depend on which features a spec has."""
     if absent := [name for model in models for name in model.spec.features if name not in table]:
         raise IntakeError(f"The table has no column {absent[0]!r}, which one of them needs.")
-    specs = {model.spec.id or frozenset(model.spec.features): model.spec for model in models}
-    return np.all([held_out(table, spec) for spec in specs.values()], axis=0)
+    distinct = {model.spec.id or frozenset(model.spec.features): model for model in models}
+    return np.all([held_out_of(model, table) for model in distinct.values()], axis=0)

@@ -11,11 +11,11 @@ from whyhire.audit.gaps import split_gaps
 from whyhire.audit.grouping import Grouping
 from whyhire.audit.records import Section
 from whyhire.audit.recourse import recourse_tables
+from whyhire.audit.rows import held_out_of
 from whyhire.audit.sampling import sample, sample_by_group
 from whyhire.audit.sections import ErrorTable, Gap, ModelSummary, RateTable, RecourseTable, Swap
 from whyhire.audit.swaps import swap
 from whyhire.errors import ModelError
-from whyhire.model.holdout import held_out
 
 if TYPE_CHECKING:
     from whyhire.model.model import Model
@@ -54,7 +54,7 @@ class ModelChecks:
                 "Not measured: the model was trained elsewhere, so no row is known to be held out."
             )
             return []
-        rows = np.flatnonzero(decided & held_out(self.table, self.model.spec))
+        rows = np.flatnonzero(decided & held_out_of(self.model, self.table))
         if not len(rows):
             self.notes["errors"] = "Not measured: no held-out candidate has a recorded decision."
             return []

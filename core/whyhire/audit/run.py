@@ -13,6 +13,7 @@ from whyhire.audit.model_checks import ModelChecks
 from whyhire.audit.proxies import find_proxies
 from whyhire.audit.records import Audit, Section
 from whyhire.audit.reference import Reference
+from whyhire.audit.rows import outcomes, score_all
 from whyhire.audit.sampling import sample
 from whyhire.audit.sections import Basis, Drift
 from whyhire.audit.tables import Selection, rate_tables
@@ -22,7 +23,6 @@ from whyhire.spec import Spec
 if TYPE_CHECKING:
     from whyhire.model.model import Model
 
-PIECE = 50_000
 PROFILED = 100_000
 
 
@@ -94,20 +94,6 @@ def run_audit(
         notes["drift"] = f"Features and scores are those of {len(rows):,} recent candidates."
     sections["drift"] = tuple(_drift(audit, model, previous, rows, _take(scores, profiled)))
     return add_findings(audit.model_copy(update=sections | {"notes": notes}))
-
-
-def outcomes(table: pd.DataFrame, spec: Spec) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of who has a recorded decision, and of whose is positive."""
-    if spec.outcome.column not in table:
-        return np.zeros(len(table), bool), np.zeros(len(table), bool)
-    cells = table[spec.outcome.column]
-    return cells.notna().to_numpy(), cells.to_numpy(bool, na_value=False)
-
-
-def score_all(model: "Model", table: pd.DataFrame) -> np.ndarray:
-    """The model's scores, a piece at a time so that a large pool is never encoded whole."""
-    pieces = (model.score(table.iloc[at : at + PIECE]) for at in range(0, len(table), PIECE))
-    return np.concatenate([np.empty(0), *pieces])
 
 
 def _checked(scores: np.ndarray | None, table: pd.DataFrame) -> np.ndarray | None:
