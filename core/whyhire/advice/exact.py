@@ -1,12 +1,11 @@
 """Exact advice: the proved-cheapest change that reaches a target score, or proof of none."""
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from whyhire.advice.ladders import Ladders, build_ladders
 from whyhire.advice.problem import pose
@@ -24,16 +23,23 @@ _ROUNDING = 1e-9  # the search and CatBoost add the same leaves in different ord
 _ROWS_A_THREAD = 256
 
 
+class Aim(NamedTuple):
+    target: float
+    goal: float  # the target in log-odds
+    premium: float  # what reaching it is worth, in units of cost
+
+    @classmethod
+    def at(cls, target: float, premium: float = 0.0) -> "Aim":
+        return cls(target, math.log(target / (1 - target)) + _ROUNDING, premium)
+
+
 def advise(
     model: "Model", room: Room, durable: bool = True, alternatives: int = 0, nodes: int = NODES
 ) -> list[Advice]:
-    """One Advice for each row of the room, aimed at the durable target where that is in reach."""
-    targets = [model.threshold]
-    if durable and model.durability and model.durability.target > model.threshold:
-        targets.insert(0, model.durability.target)
+    """One Advice for each row of the room, durable where a durable score is in reach."""
     before = score_rows(model, room.start)
     rejected = np.flatnonzero(before < model.threshold)
-    matrices, proof = cheapest(model, room, rejected, targets, alternatives, nodes)
+    matrices, proof = cheapest(model, room, rejected, _aims(model, durable), alternatives, nodes)
     advice = to_advice(model, room, matrices[0], "exact", durable, proof, before)
     if not alternatives:
         return advice
@@ -52,11 +58,11 @@ def cheapest(
     model: "Model",
     room: Room,
     rows: np.ndarray,
-    targets: Sequence[float],
+    aims: Sequence[Sequence[Aim]],
     alternatives: int = 0,
     nodes: int = NODES,
 ) -> tuple[np.ndarray, Proof]:
-    """Search the given rows for the first of the target scores that each can reach.
+    """Search the given rows for the best aim in the first list of aims that each can reach.
 
     Returns proposals of shape (1 + alternatives, rows of the room, inputs). No alternative changes
     all the features of an earlier proposal. A row without an answer is left as it was.
@@ -65,27 +71,55 @@ def cheapest(
     size, owners = len(room.start), model.encoding.owners
     matrices = np.repeat(room.start[None], 1 + alternatives, axis=0)
     proof = Proof(np.zeros(size), np.zeros(size, bool), np.zeros(size))
-    goals = [(target, float(logit(target)) + _ROUNDING) for target in targets]
-    limits = (leaves, rules.most, rules.max_changes, nodes)
 
     def work(part: slice) -> None:
         avoid = np.zeros((alternatives, len(rules.most)), bool)
         for row in rows[part].tolist():
             problem = pose(ladders, leaves, room.start[row], room.low[row], room.high[row])
-            for target, goal in goals:
-                cost, bound = search(problem, *limits, avoid[:0], goal, matrices[0, row])
-                proof.targets[row] = target
+            solve = partial(search, problem, leaves, rules.most, rules.max_changes, nodes)
+            for choices in aims:
+                aim, cost, bound = _choose(partial(solve, avoid[:0], matrices[0, row]), choices)
                 if cost < math.inf:
                     break
-            proof.complete[row], proof.lower_bounds[row] = cost == bound, bound
+            proof.targets[row], proof.lower_bounds[row] = aim.target, bound
+            proof.complete[row] = cost == bound
             for rank in range(1, alternatives + 1):
                 if cost < math.inf:
                     changed = room.free[row] & (matrices[rank - 1, row] != room.start[row])
                     avoid[rank - 1] = np.bincount(owners[changed], minlength=len(rules.most))
-                    cost, _ = search(problem, *limits, avoid[:rank], goal, matrices[rank, row])
+                    cost, _ = solve(avoid[:rank], matrices[rank, row], aim.goal, math.inf)
 
     in_chunks(work, len(rows), _ROWS_A_THREAD)
     return matrices, proof
+
+
+def _choose(
+    solve: Callable[[float, float], tuple[float, float]], aims: Sequence[Aim]
+) -> tuple[Aim, float, float]:
+    """Of aims that rise, the one whose cost less its premium is lowest, its cost and its bound."""
+    best = aims[0]
+    cost, bound = solve(best.goal, math.inf)
+    floor = bound
+    for aim in aims[1:]:
+        ceiling = cost + aim.premium - best.premium
+        # Once a search has run out of nodes, the harder ones above it would too.
+        if cost == bound and floor < ceiling:
+            higher, floor = solve(aim.goal, ceiling)
+            if higher < math.inf:
+                best, cost, bound = aim, higher, floor
+            elif floor < ceiling:
+                break
+    return best, cost, bound
+
+
+def _aims(model: "Model", durable: bool) -> list[list[Aim]]:
+    bare, durability = [Aim.at(model.threshold)], model.durability
+    if not (durable and durability):
+        return [bare]
+    lowest = max(durability.target, model.threshold)
+    rungs = [rung for rung in durability.rungs if rung.score >= lowest]
+    aims = [Aim.at(rung.score, rung.survival * durability.worth) for rung in rungs]
+    return [aims or [Aim.at(lowest)], bare]
 
 
 @lru_cache(maxsize=8)

@@ -19,29 +19,35 @@ class Limit(Record):
     max_change: float | None = None
 
 
+class Rung(Record):
+    """A target score, and the share of advice just reaching it that passes after retraining."""
+
+    score: float
+    survival: float
+
+
 class Durability(Record):
     """How far past the threshold advice aims, so that it still passes after retraining."""
 
-    target: float
-    survival: float  # the share of default advice that passed on bootstrap refits
-    target_survival: float | None = None  # the same for advice that reaches the target
-    bare_survival: float | None = None  # and for the cheapest advice
-
-    def survival_at(self, target: float) -> float | None:
-        """The estimate for the cheapest advice that reaches a score."""
-        return self.target_survival if target >= self.target else self.bare_survival
+    target: float  # the lowest score that counts as durable
+    survival: float  # of default advice as a whole, on bootstrap refits
+    cost_ratio: float | None = None  # its total cost over that of the cheapest advice
+    rungs: tuple[Rung, ...] = ()  # rising from the threshold
+    worth: float = 0.0  # advice takes a higher rung if that costs less than worth * survival gained
 
 
 class Advice(Record):
+    """The changes that would get one candidate recommended."""
+
     status: Status
     method: str
     changes: dict[str, Value] = Field(default_factory=dict)
     sentences: tuple[str, ...] = ()
     cost: float | None = None
     score: float  # with the changes made
-    target: float
+    target: float  # the score that it was made to reach
     durable: bool = False
-    survival: float | None = None
-    lower_bound: float | None = None
+    survival: float | None = None  # the estimated chance that it passes after retraining
+    lower_bound: float | None = None  # nothing cheaper than this reaches the target
     repaired: bool = False
     alternatives: tuple["Advice", ...] = ()

@@ -220,13 +220,14 @@ def search(
     max_changes: int,
     nodes: int,
     avoid: np.ndarray,
-    goal: float,
     row: np.ndarray,
+    goal: float,
+    ceiling: float,
 ) -> tuple[float, float]:
-    """Write into `row` the cheapest values found whose log-odds reach the goal.
+    """Write into `row` the cheapest values found that reach the goal for less than the ceiling.
 
-    `avoid` (sets, features) marks sets of features that may not all change. Returns the cost and a
-    lower bound on it. They are equal after a proof, and both infinite if nothing reaches the goal.
+    `avoid` (sets, features) marks sets of features that may not all change. Returns the cost, which
+    is infinite without an answer, and a lower bound. A proof lifts that to the cost or the ceiling.
     """
     count, width = len(p.homes), leaves.shape[1]
     low, high, anchor = np.empty(count, np.int64), np.empty(count, np.int64), p.homes.copy()
@@ -240,7 +241,7 @@ def search(
     stack, floors = np.empty((room, count, 2), np.int32), np.zeros(room)
     for v in range(count):
         stack[0, v, 0], stack[0, v, 1] = p.options[v], p.options[v + 1] - 1
-    best = beat = np.inf
+    best, beat = np.inf, ceiling
     size = 1
     while size and nodes:
         size -= 1
@@ -301,7 +302,7 @@ def search(
             stack[size + 1, split, side], stack[size, split, 1 - side] = cut, cut - 1 + 2 * side
             size += 1
         size += 1
-    bound = best
+    bound = min(best, ceiling)
     for k in range(size):
         bound = min(bound, floors[k])
     return best, bound

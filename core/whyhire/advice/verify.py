@@ -49,6 +49,7 @@ def to_advice(
     valid = ~passed & (after >= model.threshold)
     costs = room.cost(matrix).tolist()
     durability = model.durability if durable else None
+    survivals = _survivals(model, after)
     advice = []
     for row, score in enumerate(np.where(valid, after, before).tolist()):
         if not valid[row]:
@@ -71,7 +72,7 @@ def to_advice(
             target = proof.targets[row]
             status = "optimal" if proof.complete[row] else "found"
             lower_bound = costs[row] if proof.complete[row] else proof.lower_bounds[row]
-            survival = model.durability.survival_at(target) if model.durability else None
+            survival = survivals[row]
         advice.append(
             Advice(
                 status=status,
@@ -94,6 +95,13 @@ def score_rows(model: "Model", matrix: np.ndarray) -> np.ndarray:
     return expit(model.classifier.log_odds(matrix.astype(np.float32)))
 
 
+def _survivals(model: "Model", scores: np.ndarray) -> list[float | None]:
+    if not (model.durability and (rungs := model.durability.rungs)):
+        return [None] * len(scores)
+    curve = [rung.score for rung in rungs], [rung.survival for rung in rungs]
+    return np.interp(scores, *curve).round(2).tolist()
+
+
 def _word(
     model: "Model", room: Room, row: int, values: np.ndarray
 ) -> tuple[dict[str, Value], tuple[str, ...]]:
@@ -110,8 +118,7 @@ def _word(
             value = room.rules.words[own[0]][int(new[own[0]])]
             sentence = f"Change {label} to {value}."
         else:
-            monotone = model.kind == "catboost"
-            value, sentence = word_amount(feature, label, old[own[0]], new[own[0]], monotone)
+            value, sentence = word_amount(feature, label, old[own[0]], new[own[0]])
         changes[name] = value
         sentences.append(sentence)
     return changes, tuple(sentences)

@@ -5,10 +5,8 @@ from whyhire.spec import Feature
 from whyhire.values import fold, to_tags
 
 
-def word_amount(
-    feature: Feature, label: str, old: float, new: float, monotone: bool
-) -> tuple[Value, str]:
-    """A number, ordinal or boolean. `monotone` says that the model follows the spec's direction."""
+def word_amount(feature: Feature, label: str, old: float, new: float) -> tuple[Value, str]:
+    """A number, ordinal or boolean. Only a monotone feature is safe to overshoot."""
     if feature.kind == "boolean":
         return bool(new), f"Change {label} from {'no to yes' if new else 'yes to no'}."
     value: Value
@@ -20,7 +18,7 @@ def word_amount(
         before, after = _number(old), _number(new)
         value, ends = int(new) if feature.kind == "integer" else new, (feature.min, feature.max)
     verb, bound, end = ("Raise", "least", ends[1]) if new > old else ("Lower", "most", ends[0])
-    if monotone and feature.direction and new != end:
+    if feature.direction and new != end:
         after = f"at {bound} {after}"
     return value, f"{verb} {label} from {before} to {after}."
 
