@@ -109,8 +109,8 @@ def _write(dispatcher: Dispatcher, pool: Pool, out: Path, advised: Options) -> N
     with dispatcher.read() as conn:
         model, stored = models.require_live(conn, pool), audits.latest(conn, pool)
     with (out / "results.csv").open("wb") as results:
-        for number, table in enumerate(exports.result_tables(dispatcher.db, pool, model, advised)):
-            results.write(to_csv(table, header=number == 0))
+        tables = exports.result_tables(dispatcher.db, pool, model, advised)
+        results.writelines(exports.encode(tables, "csv"))
     with dispatcher.read() as conn:
         (out / "model.whyhire").write_bytes(models.bundle(conn, model.id))
     for name, content in audit_files(stored.audit).items() if stored else ():

@@ -20,15 +20,23 @@ from whyhire_cli.supervisor import Supervisor
 )
 def command(host: str, port: int, bulk_workers: int | None) -> None:
     """Run the API, the pages, the workers and the scheduler here."""
+    from whyhire_db.accounts import first_admin_token
+
     from whyhire.model.threads import thread_count
 
     _refuse_busy_port(host, port)
-    connect()
+    with connect().write() as conn:
+        token = first_admin_token(conn)
     roles = [
         ["api", f"--host={host}", f"--port={port}"],
         ["worker", "--queue=single"],
-        ["worker", "--queue=bulk", f"--processes={bulk_workers or min(thread_count(), 4)}"],
-        ["worker", "--queue=train"],
+        [
+            "worker",
+            "--queue=bulk",
+            "--nice",
+            f"--processes={bulk_workers or min(thread_count(), 4)}",
+        ],
+        ["worker", "--queue=train", "--nice"],
         ["scheduler"],
         *([["worker", "--queue=gpu"]] if find_spec("torch") else []),
     ]
@@ -38,6 +46,8 @@ def command(host: str, port: int, bulk_workers: int | None) -> None:
             supervisor.check()
             time.sleep(0.1)
         click.echo(f"whyhire is at {address}. Press Ctrl-C to stop.")
+        if token:
+            click.echo(f"Create the admin account with this one-time link: {address}/join/{token}")
         while True:
             supervisor.check()
             time.sleep(0.5)

@@ -1,14 +1,21 @@
 """Opening the installation that the environment names, for a command."""
 
 import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 from whyhire.errors import WhyhireError
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from whyhire_db.pools import Pool
     from whyhire_worker.dispatch.dispatcher import Dispatcher
 
 
+@cache
 def connect() -> "Dispatcher":
     """The database is created or brought up to date first."""
     import sqlalchemy as sa
@@ -34,3 +41,19 @@ def actor() -> str:
         return f"cli:{getpass.getuser()}"
     except (KeyError, OSError):  # a container's user may have no name
         return "cli"
+
+
+@contextmanager
+def reading(name: str) -> Iterator[tuple["Connection", "Pool"]]:
+    from whyhire_db import pools
+
+    with connect().read() as conn:
+        yield conn, pools.get(conn, name)
+
+
+@contextmanager
+def writing(name: str) -> Iterator[tuple["Connection", "Pool"]]:
+    from whyhire_db import pools
+
+    with connect().write() as conn:
+        yield conn, pools.get(conn, name)

@@ -88,6 +88,11 @@ def print_candidate(dispatcher: Dispatcher, pool: Pool, id_: str) -> None:
             "What would change the result",
             *(f"- {sentence}" for sentence in advice.sentences),
             f"The score would then be {100 * advice.score:.1f}.",
+            *(
+                f"That would still be enough after about {survival:.0%} of retrainings."
+                for survival in [advice.survival]
+                if survival is not None
+            ),
         )
 
 

@@ -71,6 +71,7 @@ class Supervisor:
             [sys.executable, "-P", "-m", "whyhire_cli", *self._roles[index]],
             env=self._environment,
             stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # logs go to standard error
             start_new_session=True,
         )
         self._running[index] = process, time.monotonic()

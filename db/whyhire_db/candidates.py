@@ -71,7 +71,7 @@ def pointed(conn: sa.Connection, keys: Ids) -> list[tuple[int, int]]:
     """Each key that has a current result, with that result's profile version."""
     c = candidates.c
     query = sa.select(c.id, c.result_version).where(among(c.id, keys), c.result_version > 0)
-    return list(conn.execute(query).tuples())
+    return list(conn.execute(query).all())
 
 
 def changed_since(conn: sa.Connection, pool: Pool, moment: float) -> list[str]:

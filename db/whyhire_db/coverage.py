@@ -41,6 +41,6 @@ def new_rows(
         among(table.c.candidate_id, compact(batch.keys)),
         *(table.c[name] == value for name, value in others.items()),
     )
-    present = set(conn.execute(query).tuples().all())
+    present = set(conn.execute(query).all())
     names = enumerate(zip(batch.keys, batch.versions, strict=True))
     return [row for row, name in names if name not in present] if present else [*range(len(batch))]

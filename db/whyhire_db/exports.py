@@ -1,12 +1,18 @@
 """A pool's current results as tables, a chunk at a time."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Literal
 
 import numpy as np
 import orjson
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import sqlalchemy as sa
 
+from whyhire.reports.spreadsheet import to_csv
 from whyhire_db.advice import Options
 from whyhire_db.bulk import among, fetch_columns
 from whyhire_db.database import Database
@@ -70,3 +76,25 @@ def _newest(table: sa.Table, model: Version, **others: str) -> sa.ColumnElement[
 
 def _changes(given: dict) -> str | None:
     return orjson.dumps(given["changes"]).decode() if "changes" in given else None
+
+
+def encode(tables: Iterable[pd.DataFrame], format: Literal["csv", "parquet"]) -> Iterator[bytes]:
+    """The tables as one file, in pieces that can be sent as they are made."""
+    if format == "csv":
+        yield from (to_csv(table, header=number == 0) for number, table in enumerate(tables))
+        return
+    parts = (pa.Table.from_pandas(table, preserve_index=False) for table in tables)
+    first, sink = next(parts), _Pieces()
+    with pq.ParquetWriter(sink, first.schema) as writer:
+        for part in chain([first], parts):
+            writer.write_table(part)
+            yield sink.take()
+    yield sink.take()
+
+
+class _Pieces(io.BytesIO):
+    def take(self) -> bytes:
+        piece = self.getvalue()
+        self.seek(0)
+        self.truncate()
+        return piece

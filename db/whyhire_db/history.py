@@ -56,4 +56,4 @@ def load(conn: sa.Connection, pool: Pool, *also: Spec, keys: Ids | None = None) 
 
 def _by_key(conn: sa.Connection, column: sa.Column, keys: Ids) -> dict[int, str]:
     key = column.table.c.candidate_id
-    return dict(conn.execute(sa.select(key, column).where(among(key, keys))).tuples().all())
+    return dict(conn.execute(sa.select(key, column).where(among(key, keys))).all())

@@ -19,7 +19,7 @@ from whyhire.records import Record
 from whyhire.spec import Spec
 from whyhire_db.tables.pools import layouts
 
-_JOINT = "\x1f"  # intake turns it into a space, so no word contains it
+JOINT = "\x1f"  # intake turns it into a space, so no word contains it
 _FEW = 50  # rows; up to here plain Python beats the set-up cost of Arrow
 
 Columns = dict[str, Any]  # float64 arrays with NaN, and object or categorical arrays of words
@@ -41,7 +41,7 @@ class Layout(Record):
 
     def pack_one(self, values: Mapping[str, Value]) -> tuple[bytes, str]:
         numbers = np.array([values.get(name) for name in self.numbers], "<f8")
-        words = _JOINT.join(str(values.get(name) or "") for name in self.words)
+        words = JOINT.join(str(values.get(name) or "") for name in self.words)
         return _canonical(numbers).tobytes(), words
 
     def pack(self, table: pd.DataFrame) -> tuple[list[bytes], list[str]]:
@@ -50,7 +50,7 @@ class Layout(Record):
             return split_rows(_canonical(numbers)), [""] * len(table)
         cells = table.reindex(columns=list(self.words))
         texts = [pa.array(cells[name].astype("str"), pa.string()) for name in self.words]
-        words = pc.binary_join_element_wise(*texts, _JOINT, null_handling="replace")
+        words = pc.binary_join_element_wise(*texts, JOINT, null_handling="replace")
         return split_rows(_canonical(numbers)), words.to_pylist()
 
     def unpack_one(self, numbers: bytes, words: str) -> dict[str, Value]:
@@ -58,9 +58,7 @@ class Layout(Record):
         for name, number in zip(self.numbers, np.frombuffer(numbers, "<f8").tolist(), strict=True):
             known = number == number
             values[name] = (bool(number) if name in self.booleans else number) if known else None
-        return values | {
-            n: w or None for n, w in zip(self.words, words.split(_JOINT), strict=False)
-        }
+        return values | {n: w or None for n, w in zip(self.words, words.split(JOINT), strict=False)}
 
     def unpack(self, numbers: Sequence[bytes], words: Sequence[str]) -> Columns:
         rows = len(numbers)
@@ -69,9 +67,9 @@ class Layout(Record):
         if not self.words:
             return columns
         if rows <= _FEW:
-            cells = np.array([[w or None for w in row.split(_JOINT)] for row in words], object)
+            cells = np.array([[w or None for w in row.split(JOINT)] for row in words], object)
             return columns | dict(zip(self.words, cells.T, strict=True))
-        flat = pc.split_pattern(pa.array(words, pa.string()), _JOINT).flatten()
+        flat = pc.split_pattern(pa.array(words, pa.string()), JOINT).flatten()
         for position, name in enumerate(self.words):
             column = flat.take(np.arange(position, len(flat), len(self.words)))
             column = pc.if_else(pc.equal(column, ""), None, column)

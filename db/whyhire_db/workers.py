@@ -24,5 +24,5 @@ def forget_silent(conn: sa.Connection) -> None:
 def by_queue(conn: sa.Connection) -> dict[str, int]:
     query = sa.select(workers.c.queue, sa.func.count()).group_by(workers.c.queue)
     return dict(
-        conn.execute(query.where(workers.c.seen_at >= time.time() - SILENCE)).tuples().all()
+        conn.execute(query.where(workers.c.seen_at >= time.time() - SILENCE)).all()
     )

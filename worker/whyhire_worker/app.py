@@ -3,9 +3,11 @@
 import logging
 import os
 import socket
+import warnings
 from collections.abc import Sequence
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 
 from whyhire_db.settings import Settings
 from whyhire_worker.dispatch.broker import QUEUES, TASK, make_celery, require_torch
@@ -35,8 +37,6 @@ def run_worker(settings: Settings, queues: Sequence[str], processes: int) -> int
 
     @signals.worker_process_init.connect(weak=False)
     def start(**_: object) -> None:
-        if "single" not in queues:
-            os.nice(10)  # one candidate's job goes first for the processor too
         dispatcher = Dispatcher(settings)
         if _QUICK.issuperset(queues):
             from whyhire_worker.loading import warm_up
@@ -53,7 +53,7 @@ def run_worker(settings: Settings, queues: Sequence[str], processes: int) -> int
     def keep_our_logging(**_: object) -> None:
         logging.getLogger("celery").setLevel(logging.WARNING)
 
-    os.environ.setdefault("C_FORCE_ROOT", "1")  # Celery's fear is of pickle, which is off
+    warnings.simplefilter("ignore", SecurityWarning)  # it is about pickle, which is off
     worker = app.Worker(
         hostname=f"{'-'.join(queues)}.{os.getpid()}@{socket.gethostname()}",
         queues=queues,

@@ -8,7 +8,7 @@ from typing import IO
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, IntakeError, RequestError
-from whyhire.intake.record import Row, read_record
+from whyhire.intake.record import read_id, read_record
 from whyhire.records import Record
 from whyhire.spec import Spec
 from whyhire_db import arrivals, files, jobs, log, models, pools
@@ -20,8 +20,6 @@ from whyhire_db.outcomes import Origin
 from whyhire_db.pools import Pool
 from whyhire_worker.dispatch.dispatcher import Dispatcher, submit
 from whyhire_worker.dispatch.requests import Importing, Scoring
-
-MAX_ID_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -72,16 +70,9 @@ def put_candidates(
 
 
 def _arrival(spec: Spec, layout: Layout, given: Submission) -> Arrival:
-    id_ = given.id
-    if not (0 < len(id_) <= MAX_ID_LENGTH and id_.isprintable() and id_ == id_.strip()):
-        raise RequestError(
-            f"{id_[:MAX_ID_LENGTH]!r} cannot be an id. Use 1 to {MAX_ID_LENGTH} printable "
-            "characters, with no space at either end."
-        )
+    id_ = read_id(given.id)
     try:
-        row: Row = read_record(
-            spec, given.features or {}, given.protected, given.contact, given.outcome
-        )
+        row = read_record(spec, given.features or {}, given.protected, given.contact, given.outcome)
     except IntakeError as error:
         raise IntakeError(f"Candidate {id_!r}: {error}") from None
     profile = None if given.features is None else layout.pack_one(row.features | row.context)

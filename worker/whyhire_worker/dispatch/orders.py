@@ -7,9 +7,10 @@ import sqlalchemy as sa
 from whyhire.advice.limits import check_limits
 from whyhire.advice.methods import choose_method
 from whyhire.errors import RequestError
-from whyhire.explain.methods import METHODS
+from whyhire.explain.methods import check_method
 from whyhire.intake.record import read_record
 from whyhire.records import Record
+from whyhire.reports.plots import LOCAL_KINDS, check_plot
 from whyhire.values import fold
 from whyhire_db import candidates, log, models
 from whyhire_db.advice import Options
@@ -20,7 +21,6 @@ from whyhire_worker.dispatch.dispatcher import submit
 from whyhire_worker.dispatch.requests import (
     Auditing,
     OfModel,
-    PlotKind,
     Plotting,
     Scoring,
     Training,
@@ -42,8 +42,7 @@ def score(
 ) -> Job:
     """An "explain", "advise" or "rescore" job, on the listed candidates or on everyone."""
     card = models.require_live(conn, pool).card
-    if method is not None and method not in METHODS:
-        raise RequestError(f"{method!r} is not an explanation method. Use {', '.join(METHODS)}.")
+    check_method(card.kind, method)
     if method == "exact" and not card.exact:
         raise RequestError("This model has no exact explanations. Use kernel or sampling.")
     if advice is not None:
@@ -90,23 +89,24 @@ def plot(
     conn: sa.Connection,
     pool: Pool,
     actor: str,
-    kind: PlotKind,
+    kind: str,
     *,
     format: str = "svg",
     candidate: str | None = None,
     feature: str | None = None,
     version: int | None = None,
 ) -> Job:
+    check_plot(kind, format)
     model = _model(conn, pool, version)
-    if (kind in ("waterfall", "local_bar")) != (candidate is not None):
+    if (kind in LOCAL_KINDS) != (candidate is not None):
         raise RequestError(
             "Name one candidate for a waterfall or local_bar plot, and for no other."
         )
     if feature is not None and feature not in model.card.spec.features:
         raise RequestError(f"{feature!r} is not one of the model's features.")
     key = None if candidate is None else candidates.get(conn, pool, candidate).key
-    request = {"model_id": model.id, "plot": kind, "format": format, "key": key, "feature": feature}
-    return submit(conn, pool, "plot", Plotting.model_validate(request), actor, about=key)
+    request = Plotting(model_id=model.id, plot=kind, format=format, key=key, feature=feature)
+    return submit(conn, pool, "plot", request, actor, about=key)
 
 
 def _model(conn: sa.Connection, pool: Pool, version: int | None) -> Version:

@@ -1,15 +1,10 @@
 """What each kind of job is asked to do. A request names candidates only by their keys."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from whyhire.records import Record
 from whyhire_db.advice import Options
 from whyhire_db.bulk import Ids, compact
-
-PlotKind = Literal[
-    "beeswarm", "bar", "local_bar", "dependence", "waterfall", "importance", "overview"
-]
 
 
 class Scoring(Record):
@@ -57,8 +52,8 @@ class WhatIf(Record):
 
 class Plotting(Record):
     model_id: int
-    plot: PlotKind
-    format: Literal["svg", "png"] = "svg"
+    plot: str
+    format: str
     key: int | None = None
     feature: str | None = None
 

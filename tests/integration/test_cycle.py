@@ -1,0 +1,143 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from tests.integration.test_scoring import WEAK, current, put, whole_feed
+from tests.servers import wait_until
+from tests.service import SMALL_SPEC, small_history
+from whyhire import Spec
+from whyhire.errors import ConflictError
+from whyhire_db import audits, jobs, models, pools
+from whyhire_db.pools import PoolSettings
+from whyhire_worker.dispatch import control
+from whyhire_worker.dispatch.intake import Submission
+from whyhire_worker.schedule import fire_due
+
+
+def configure(service, pool, **settings):
+    with service.write() as conn:
+        pools.set_settings(conn, pool, PoolSettings(**settings), "test")
+
+
+def scheduled(service, pool, kind):
+    with service.read() as conn:
+        return [j for j in jobs.recent(conn, pool.id, kinds=[kind]) if j.actor == "the schedule"]
+
+
+def promote(service, version):
+    with service.write() as conn:
+        return control.promote(conn, service.pool().id, version, "test", "A reason")
+
+
+def respec(spec=SMALL_SPEC, **changes):
+    return Spec.parse(spec.model_dump() | changes)
+
+
+def test_two_schedulers_fire_a_slot_once_and_missed_slots_run_once(service):
+    pool = service.create()
+    put(service, pool, Submission("a", WEAK, outcome="no"))
+    fire_due(service.dispatcher)
+    assert scheduled(service, pool, "train") == []
+    after_downtime = time.time() + 70 * 86400
+    with ThreadPoolExecutor(2) as schedulers:
+        list(schedulers.map(fire_due, [service.dispatcher] * 2, [after_downtime] * 2))
+    service.drain()
+    fire_due(service.dispatcher, after_downtime)
+    assert [len(scheduled(service, pool, kind)) for kind in ("train", "audit")] == [1, 1]
+    fire_due(service.dispatcher, after_downtime + 7 * 86400)
+    assert len(scheduled(service, pool, "train")) == 2
+
+
+def test_a_schedule_follows_its_time_zone(embedded):
+    pool = embedded.create()
+    put(embedded, pool, Submission("a", WEAK, outcome="no"))
+    configure(embedded, pool, retrain="0 9 1 7 *", audit=None, time_zone="America/New_York")
+    nine_there = datetime(2090, 7, 1, 13, tzinfo=UTC).timestamp()
+    with embedded.write() as conn:
+        pools.update(conn, pool.id, scheduled_since=nine_there - 86400)
+    fire_due(embedded.dispatcher, nine_there - 1)
+    assert scheduled(embedded, pool, "train") == []
+    fire_due(embedded.dispatcher, nine_there)
+    assert len(scheduled(embedded, pool, "train")) == 1
+
+
+def test_retraining_is_skipped_without_new_outcomes(embedded):
+    pool = embedded.trained_pool()
+    put(embedded, pool, Submission("a", WEAK, outcome="yes"), automatic=True)
+    assert embedded.finish(embedded.train(pool)).result["skipped"]
+    put(embedded, pool, Submission("b", WEAK, outcome="no"))
+    result = embedded.finish(embedded.train(pool)).result
+    assert (result["model"], result["promoted"]) == (2, False)  # 400 outcomes are thin evidence
+
+
+def test_a_rollback_reaches_the_feed_with_nothing_computed(service):
+    pool = service.trained_pool()
+    first = current(service, "c1")
+    service.finish(service.train(pool, force=True, seed=1))
+    assert service.finish(promote(service, 2)).computed == 400
+    assert service.finish(promote(service, None)).computed == 0
+    assert [entry.model for entry in whole_feed(service)] == [1] * 400 + [2] * 400 + [1] * 400
+    assert current(service, "c1") == first
+    with service.read() as conn:
+        assert [(p.version, p.manual) for p in models.history(conn, pool)] == [
+            (1, False),
+            (2, True),
+            (1, True),
+        ]
+    with pytest.raises(ConflictError, match="nothing to go back to"):
+        promote(service, None)
+
+
+def test_a_changed_spec_takes_effect_through_a_new_model(service):
+    pool = service.trained_pool()
+    service.finish(put(service, pool, Submission("before", WEAK))[1])
+    kept = {name: f for name, f in SMALL_SPEC.model_dump()["features"].items() if name != "salary"}
+    service.create(respec(features=kept | {"years": {"kind": "integer"}}))
+    service.finish(put(service, pool, Submission("during", WEAK | {"years": 3}))[1])
+    assert current(service, "during").score == current(service, "before").score
+    service.finish(service.train(pool))
+    service.finish(promote(service, 2))
+    assert list(current(service, "c1").contributions) == ["skill", "remote", "city", "years"]
+    put(service, pool, Submission("after", {"skill": 50}))
+    with pytest.raises(ConflictError, match="'salary', which newer profiles were stored without"):
+        promote(service, 1)
+
+
+def test_real_workers_promote_a_good_challenger_and_hold_a_biased_and_a_worse_one(on_servers):
+    service, spec = on_servers, respec(model={"iterations": 60, "depth": 3})
+
+    def history(rows, seed, first):
+        frame = small_history(rows, seed, first)
+        frame["remote"] = np.where(frame["sex"] == "Female", "yes", "no")  # a proxy, so far unused
+        return frame
+
+    good, biased, worse = (history(6000, 1, 3000) for _ in range(3))
+    biased.loc[(biased["sex"] == "Female") & (biased["skill"] < 80), "hired"] = "no"
+    pools_ = {}
+    for name, news in {"good": good, "biased": biased, "worse": worse}.items():
+        pool = pools_[name] = service.trained_pool(
+            history(3000, 0, 0), respec(spec, name=name), advice=name == "good"
+        )
+        service.finish(service.upload(pool, news, advice=False))
+        configure(service, pool, retrain="* * * * *", audit=None, bulk_advice=False)
+        with service.write() as conn:
+            pools.update(conn, pool.id, scheduled_since=time.time() - 120)
+    service.create(respec(name="worse", model={"iterations": 1, "depth": 1}))
+
+    with service.process("scheduler"), service.process("worker"):
+        for pool in pools_.values():
+            job = wait_until(lambda pool=pool: scheduled(service, pool, "train"))[-1]
+            assert service.wait(job).state == "done"
+
+    with service.read() as conn:
+        cards = {name: models.get(conn, pool, 2).card for name, pool in pools_.items()}
+        live = {name: models.live(conn, pools.get(conn, name)).version for name in pools_}
+        assert audits.latest(conn, pools.get(conn, "good")).audit.verdict.promote
+    assert live == {"good": 2, "biased": 1, "worse": 1}
+    assert "biased" in cards["biased"].verdict.holds
+    assert "worse" in cards["worse"].verdict.holds
+    assert cards["good"].verdict.advice_still_passing > 0.5
+    assert scheduled(service, pools_["good"], "train")[-1].computed == 9000

@@ -1,0 +1,129 @@
+import time
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from tests.integration.test_scoring import WEAK, order, put, whole_feed
+from whyhire.errors import ConflictError
+from whyhire_db import ledger, log
+from whyhire_db.advice import Options
+from whyhire_db.ledger import LostClaimError
+from whyhire_db.migrations import upgrade
+from whyhire_db.tables import metadata
+from whyhire_worker import run
+from whyhire_worker.dispatch import control
+from whyhire_worker.dispatch.intake import Submission
+from whyhire_worker.dispatch.requests import Scoring
+from whyhire_worker.jobs import scoring
+from whyhire_worker.sweeper import sweep
+
+
+def claim(service, job, lease=-1):
+    with service.write() as conn:
+        return ledger.claim(conn, job.id, lease)
+
+
+def act(service, action, job):
+    with service.write() as conn:
+        return action(conn, job, "test")
+
+
+def waiting_for(service, job):
+    with service.read() as conn:
+        return control.waiting_for(conn, service.job(job))
+
+
+def test_the_migrations_build_exactly_the_schema(service):
+    with service.read() as conn:
+        assert compare_metadata(MigrationContext.configure(conn), metadata) == []
+
+
+def test_a_later_release_s_database_is_refused(embedded):
+    with embedded.write() as conn:
+        conn.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(ConflictError, match="later release"):
+        upgrade(embedded.dispatcher.db)
+
+
+@pytest.mark.parametrize("change", ["DELETE FROM log", "UPDATE log SET actor = 'nobody'"])
+def test_the_log_is_append_only(service, change):
+    service.create()
+    with pytest.raises(sa.exc.DBAPIError, match="append-only"), service.write() as conn:
+        conn.exec_driver_sql(change)
+    with service.read() as conn:
+        assert [(e.actor, e.action) for e in log.entries(conn)] == [("test", "pool.created")]
+
+
+def test_a_worker_whose_lease_ran_out_stores_nothing(service):
+    pool = service.trained_pool()
+    _, job = put(service, pool, Submission("new", WEAK))
+    stalled = claim(service, job)
+    assert claim(service, job) is None
+    sweep(service.dispatcher)
+    with pytest.raises(LostClaimError):
+        scoring.work(run.Run(service.dispatcher, stalled), Scoring.model_validate(job.request))
+    assert whole_feed(service, pool.feed_position) == []
+    assert service.finish(job).attempt == 2
+    assert [entry.candidate for entry in whole_feed(service, pool.feed_position)] == ["new"]
+
+
+def test_a_job_fails_after_three_expired_leases_and_can_be_retried(service):
+    job = service.train(service.create())
+    for _ in range(3):
+        assert claim(service, job)
+        sweep(service.dispatcher)
+    job = service.job(job)
+    assert (job.state, "3 attempts" in job.error) == ("failed", True)
+    assert act(service, control.retry, job).state == "queued"
+    service.drain()
+    assert "Too few outcomes" in service.job(job).error
+
+
+def test_a_cancelled_bulk_job_keeps_its_work_and_resumes(service, monkeypatch):
+    service.trained_pool(advice=False)
+    monkeypatch.setattr(run, "SLOW_CHUNK", 100)
+    job = order(service, "explain", method="sampling")
+    service.drain(most=2)
+    job = service.job(job)
+    assert (job.state, job.progress, job.computed) == ("running", 0.25, 100)
+    assert job.seconds_left > 0
+    job = act(service, control.cancel, job)
+    service.drain()
+    assert service.job(job).computed == 100
+    assert service.finish(act(service, control.retry, job)).computed == 400
+
+
+def test_jobs_wait_while_a_pool_is_paused_and_say_so(service):
+    pool = service.trained_pool()
+    with service.write() as conn:
+        control.set_paused(conn, pool.id, True, "test")
+    _, job = put(service, pool, Submission("new", WEAK))
+    assert claim(service, job) is None
+    assert "paused" in waiting_for(service, job)
+    with service.write() as conn:
+        control.set_paused(conn, pool.id, False, "test")
+    assert service.finish(job).computed == 1
+
+
+def test_a_missing_gpu_worker_holds_up_only_neural_advice(embedded):
+    pool = embedded.trained_pool()
+    neural = order(embedded, "advise", ["c1"], advice=Options(method="countergan"))
+    _, exact = put(embedded, pool, Submission("new", WEAK))
+    embedded.drain(["single", "bulk", "train"])
+    assert embedded.job(exact).state == "done"
+    assert "gpu queue" in waiting_for(embedded, neural)
+
+
+def test_a_job_whose_message_was_lost_is_published_again(service, monkeypatch):
+    broker = service.dispatcher.broker
+    with monkeypatch.context() as patch:
+        patch.setattr(broker, "publish", lambda jobs: None)
+        service.train(service.create())
+    assert broker.depth("train") == 0
+    later = time.time() + 5
+    monkeypatch.setattr(time, "time", lambda: later)
+    sweep(service.dispatcher)
+    sweep(service.dispatcher)
+    assert broker.depth("train") == 1

@@ -1,0 +1,132 @@
+import io
+import json
+import subprocess
+import time
+import zipfile
+
+import pytest
+import sqlalchemy as sa
+
+from tests.integration.test_scoring import WEAK, current, put, whole_feed
+from tests.servers import postgres_folder
+from tests.service import small_history
+from whyhire.errors import ConflictError, NotFoundError
+from whyhire_db import candidates, feed, models, pools, rights
+from whyhire_db.tables import metadata
+from whyhire_worker.dispatch import orders
+from whyhire_worker.dispatch.intake import Submission
+from whyhire_worker.housekeeping import apply_retention
+from whyhire_worker.jobs import scoring
+
+MARKER = "zqxmarkerjvk"
+
+
+def everything_stored(service):
+    """The data folder, a dump of the database, and the unpacked model bundles."""
+    with service.read() as conn:
+        bundles = conn.scalars(sa.select(models.models.c.bundle)).all()
+    stored = [
+        zipfile.ZipFile(io.BytesIO(b)).read(n)
+        for b in bundles
+        for n in ("manifest.json", "classifier")
+    ]
+    if service.settings.database_url.startswith("postgresql"):
+        dump = [postgres_folder() / "pg_dump", service.settings.database_url]
+        stored.append(subprocess.run(dump, check=True, capture_output=True).stdout)
+    # In another process, because closing the database file here would drop this one's locks.
+    files = [path for path in service.settings.home.rglob("*") if path.is_file()]
+    stored += [subprocess.run(["cat", path], capture_output=True).stdout for path in files]
+    return b"".join(stored).lower()
+
+
+def holds_marker(service):
+    stored = everything_stored(service)
+    return MARKER.encode() in stored or MARKER.encode().hex().encode() in stored
+
+
+def erase(service, id_):
+    with service.write() as conn:
+        pool = pools.get(conn, "engineers")
+        key = candidates.get(conn, pool, id_).key
+        rights.erase(conn, pool.id, [key], "test")
+    return key
+
+
+def test_erasure_leaves_the_marker_nowhere(service):
+    frame = small_history().astype({"skill": object})
+    frame.loc[7, ["id", "name", "email", "city", "sex"]] = MARKER
+    pool = service.trained_pool(frame)
+    frame.loc[7, "skill"] = MARKER
+    assert service.finish(service.upload(pool, frame)).result["rejected"] == 1
+    put(service, pool, Submission(MARKER, WEAK | {"city": f"{MARKER}2"}, outcome="yes"))
+    with service.write() as conn:
+        orders.what_if(conn, pool, "test", MARKER, {"city": f"{MARKER}3"})
+        orders.plot(conn, pool, "test", "waterfall", candidate=MARKER)
+        orders.audit(conn, pool, "test")
+        export = orders.on_model(conn, pool, "audit_export", "test")
+    service.finish(export)
+    with service.write() as conn:
+        waiting = orders.what_if(conn, pool, "test", MARKER, {"city": f"{MARKER}4"})
+    assert holds_marker(service)
+    key = erase(service, MARKER)
+    assert not holds_marker(service)
+    assert service.job(waiting).state == "cancelled"
+    assert [e for e in whole_feed(service) if e.key == key] == [feed.Erasure(key=key)]
+    with pytest.raises(NotFoundError):
+        current(service, MARKER)
+
+
+def test_a_result_computed_during_an_erasure_is_not_kept(service, monkeypatch):
+    pool = service.trained_pool()
+    (gone, _), job = put(service, pool, Submission("gone", WEAK), Submission("stays", WEAK))
+    compute = scoring._compute
+    monkeypatch.setattr(scoring, "_compute", lambda *a: (compute(*a), erase(service, "gone"))[0])
+    service.finish(job)
+    assert current(service, "stays").advice
+    with service.read() as conn:
+        for table in metadata.sorted_tables:
+            if "candidate_id" in table.c:
+                assert not conn.execute(table.select().filter_by(candidate_id=gone.key)).all()
+
+
+def test_the_export_has_every_profile_result_decision_and_advice(service):
+    pool = service.trained_pool()
+    service.finish(put(service, pool, Submission("c1", WEAK))[1])
+    with service.write() as conn:
+        held = json.loads(
+            json.dumps(rights.export(conn, pool, candidates.get(conn, pool, "c1"), "me"))
+        )
+    assert held["contact"]["email"] == "c1@example.com"
+    assert held["protected"] == {"sex": small_history()["sex"][1]}
+    assert held["profiles"][1]["values"] == WEAK
+    assert [result["profile"] for result in held["results"]] == [2, 1]
+    assert (len(held["outcomes"]), len(held["advice"])) == (1, 2)
+    assert held["log"][0]["action"] == "candidate.exported"
+
+
+def test_retention_spares_the_recent_and_those_under_a_hold(service, monkeypatch):
+    pool = service.create()
+    (_, held, _), _ = put(
+        service, pool, *(Submission(id_, WEAK) for id_ in ("old", "held", "decided"))
+    )
+    with service.write() as conn:
+        pools.set_settings(conn, pool, pools.PoolSettings(retention_days=30), "test")
+        rights.set_legal_hold(conn, pool, held.key, True, "test")
+    later = time.time() + 31 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    put(service, pool, Submission("decided", outcome="no"), Submission("new", WEAK))
+    apply_retention(service.dispatcher)
+    with service.read() as conn:
+        left = conn.scalars(sa.select(candidates.identities.c.outside_id))
+        assert set(left) == {"held", "decided", "new"}
+    with pytest.raises(ConflictError, match="legal hold"):
+        erase(service, "held")
+
+
+def test_deleting_a_pool_leaves_only_its_log(service):
+    pool = service.trained_pool()
+    with service.write() as conn:
+        rights.delete_pool(conn, pool.id, "test")
+        filled = {t.name for t in metadata.sorted_tables if conn.execute(t.select()).first()}
+    assert filled == {"log"}
+    assert service.create().id != pool.id
