@@ -37,6 +37,7 @@ def make_celery(settings: Settings, *, impatient: bool) -> Celery:
         task_publish_retry=False,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
+        worker_lost_wait=0.1,  # no result is awaited, and a dead child holds its place until then
         worker_prefetch_multiplier=1,
         worker_proc_alive_timeout=300,
     )
@@ -45,8 +46,11 @@ def make_celery(settings: Settings, *, impatient: bool) -> Celery:
         app.conf.broker_url = "embedded://localhost"
         app.conf.broker_transport = "whyhire_worker.dispatch.embedded:Transport"
         options = {"folder": str(settings.make_home() / "broker")}
-    elif settings.broker_url.startswith(("redis://", "rediss://", "redis+socket://")):
+    elif settings.broker_url.startswith(("redis://", "rediss://")):
         app.conf.broker_url = settings.broker_url
+        app.conf.broker_transport = "whyhire_worker.dispatch.messages:RedisTransport"
+        if settings.broker_url.startswith("rediss://"):
+            app.conf.broker_use_ssl = {"ssl_cert_reqs": "required"}  # kombu would not check
         options = {
             "queue_order_strategy": "priority",
             "visibility_timeout": 2 * max(QUEUES.values()),

@@ -7,7 +7,8 @@ whoever deletes it has it. Queues are served in the order that the worker names 
 import os
 import time
 import uuid
-from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from queue import Empty
 from typing import Any
@@ -15,63 +16,72 @@ from typing import Any
 from kombu.transport import virtual
 from kombu.utils import json
 
+from whyhire_worker.dispatch.messages import Wary, note_dropped
+
 POLL_SECONDS = 0.01
 
 
 class Channel(virtual.Channel):
     do_restore = False  # the sweeper publishes again what a stopped worker had taken
 
+    @cached_property
+    def _listed(self) -> dict[str, list[str]]:
+        """What is left of each queue's last listing. A backlog is listed once, not once a job."""
+        return {}
+
     def _folder(self, queue: str) -> Path:
         return Path(self.connection.client.transport_options["folder"], queue)
 
-    def _messages(self, queue: str) -> list[Path]:
-        return sorted(self._folder(queue).glob("*.json"))
-
-    def _new_queue(self, queue: str, **_: object) -> None:
-        self._folder(queue).mkdir(parents=True, exist_ok=True)
+    def _names(self, queue: str) -> list[str]:
+        try:
+            names = os.listdir(self._folder(queue))  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return [name for name in names if name.endswith(".json")]
 
     def _put(self, queue: str, message: dict, **_: object) -> None:
-        self._new_queue(queue)
+        self._folder(queue).mkdir(parents=True, exist_ok=True)
         draft = self._folder(queue) / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
         draft.write_text(json.dumps(message))
         draft.rename(draft.with_suffix(".json"))
 
     def _get(self, queue: str, timeout: float | None = None) -> dict:
-        folder = self._folder(queue)
-        for name in sorted(os.listdir(folder) if folder.is_dir() else ()):  # noqa: PTH208
-            if name.endswith(".json"):
-                try:
-                    text = (folder / name).read_bytes()
-                    (folder / name).unlink()
-                    return json.loads(text)
-                except (FileNotFoundError, ValueError):
-                    continue  # another worker took it, or a power cut emptied it
-        raise Empty
-
-    def _get_many(self, queues: Iterable[str], timeout: float | None = None) -> None:
-        for queue in queues:
+        while names := self._listed.get(queue) or sorted(self._names(queue), reverse=True):
+            self._listed[queue] = names
+            path = self._folder(queue) / names.pop()
             try:
-                return self.connection._deliver(self._get(queue), queue)
-            except Empty:
-                continue
+                text = path.read_bytes()
+                path.unlink()
+                return json.loads(text)
+            except (FileNotFoundError, NotADirectoryError):
+                continue  # another worker took it
+            except ValueError:
+                note_dropped()
         raise Empty
 
     def _size(self, queue: str) -> int:
-        return len(self._messages(queue))
+        return len(self._names(queue))
 
-    def _purge(self, queue: str) -> int:
-        messages = self._messages(queue)
-        for path in messages:
-            path.unlink(missing_ok=True)
-        return len(messages)
+    def fill(self) -> None:
+        """Deliver as many messages as the worker has room for."""
+        for queue in self._active_queues:
+            with suppress(Empty):
+                while self.qos.can_consume():
+                    self.connection._deliver(self._get(queue), queue)
 
 
-class Transport(virtual.Transport):
+class Transport(Wary):
+    """It runs on Celery's event loop. Without that, the worker's children share one lock on their
+    task pipe, and an idle child that is killed takes the lock with it, stalling the worker."""
+
     Channel = Channel
-    polling_interval = POLL_SECONDS
+    implements = virtual.Transport.implements.extend(asynchronous=True)
     driver_type = driver_name = "embedded"
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
-        # Celery acknowledges finished tasks only between these calls, and takes no new one until
-        # it has. With its own two-second timeout, every job would wait that long.
-        super().drain_events(connection, POLL_SECONDS / 2)
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        def fill() -> None:
+            for channel in self.channels:
+                channel.fill()
+
+        loop.on_tick.add(fill)
+        loop.call_repeatedly(POLL_SECONDS, lambda: None)  # so that the loop ticks
