@@ -18,6 +18,7 @@ from whyhire_db.tables.pools import pools
 
 MAX_STRIKES = 3
 _J = table.c
+_UNPUBLISHED = {"published_at": 0.0, "publications": 0}
 
 
 class LostClaimError(Exception):
@@ -73,7 +74,8 @@ def update(conn: sa.Connection, job: Job, **values: object) -> None:
 
 
 def advance(conn: sa.Connection, job: Job, gain: float, **values: object) -> None:
-    update(conn, job, progress=_J.progress + gain, **values)
+    """Note work that a later attempt keeps. A job that gets on is not what stops its workers."""
+    update(conn, job, progress=_J.progress + gain, strikes=0, **values)
 
 
 def expect_children(conn: sa.Connection, job: Job, count: int) -> None:
@@ -104,15 +106,16 @@ def release(
     conn: sa.Connection, job: Job, *, strike: bool = False, queue: str | None = None
 ) -> None:
     """Put the claimed job back in the queue, for the sweeper to publish at once."""
-    if strike and job.strikes + 1 >= MAX_STRIKES:
+    strikes = conn.scalar(sa.select(_J.strikes).where(_J.id == job.id)) or 0
+    if strike and strikes + 1 >= MAX_STRIKES:
         return fail(
             conn,
             job,
             f"A worker stopped or stalled on each of {MAX_STRIKES} attempts at this job. "
             "Check the workers' logs and memory, then retry it.",
         )
-    values = {"state": "queued", "lease_until": None, "published_at": 0.0, "publications": 0}
-    return update(conn, job, strikes=job.strikes + strike, queue=queue or job.queue, **values)
+    values = {"state": "queued", "lease_until": None, **_UNPUBLISHED}
+    return update(conn, job, strikes=strikes + strike, queue=queue or job.queue, **values)
 
 
 def expired(conn: sa.Connection) -> list[Job]:
@@ -133,6 +136,10 @@ def overdue(conn: sa.Connection, queue: str, patience: float, *, backoff: bool) 
         marked = {"published_at": now, "publications": _J.publications + 1}
         conn.execute(table.update().where(_J.id.in_(ids)).values(**marked))
     return ids
+
+
+def mark_unpublished(conn: sa.Connection, ids: list[str]) -> None:
+    conn.execute(table.update().where(_J.id.in_(ids)).values(**_UNPUBLISHED))
 
 
 def waiting_queues(conn: sa.Connection) -> list[str]:

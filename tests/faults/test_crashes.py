@@ -1,0 +1,60 @@
+"""Workers that die at chosen moments. They run in this process, so a death is an exception."""
+
+import pytest
+
+from tests.service import small_history
+from whyhire_db import ledger
+from whyhire_db.tables.jobs import jobs
+from whyhire_worker.jobs import importing
+from whyhire_worker.sweeper import sweep
+
+
+class Death(BaseException):
+    pass
+
+
+def die_and_recover(service):
+    with pytest.raises(Death):
+        service.drain()
+    with service.write() as conn:
+        conn.execute(jobs.update().where(jobs.c.lease_until.is_not(None)).values(lease_until=0))
+    sweep(service.dispatcher)
+
+
+@pytest.fixture
+def fatal_batches(monkeypatch):
+    """Which of an import's tries at a batch die just before their commit."""
+    fatal, tries, advance = set(), [], ledger.advance
+
+    def advance_or_die(*arguments, **values):
+        advance(*arguments, **values)
+        tries.append(values["checkpoint"]["batches"])
+        if len(tries) in fatal:
+            raise Death
+
+    monkeypatch.setattr(importing, "CHUNK", 50)
+    monkeypatch.setattr(ledger, "advance", advance_or_die)
+    return fatal, tries
+
+
+def test_an_import_resumes_after_every_crash_while_it_gets_on(service, fatal_batches):
+    fatal, tries = fatal_batches
+    fatal |= {2, 4, 6, 8}
+    frame = small_history(300).astype({"skill": object})
+    frame.loc[[10, 70, 290], "skill"] = "plenty"
+    job = service.upload(service.create(), frame)
+    for _ in fatal:
+        die_and_recover(service)
+    job = service.finish(job)
+    assert tries[:9] == [1, 2, 2, 3, 3, 4, 4, 5, 5]
+    counts = {"created": 297, "updated": 0, "unchanged": 0, "outcomes": 297, "rejected": 3}
+    assert (job.attempt, job.result, service.pool().size) == (5, counts, 297)
+
+
+def test_an_import_that_dies_three_times_at_one_place_fails(service, fatal_batches):
+    fatal_batches[0].update({2, 3, 4})
+    job = service.upload(service.create(), small_history(300))
+    for _ in range(3):
+        die_and_recover(service)
+    assert service.job(job).state == "failed"
+    assert "3 attempts" in service.job(job).error
