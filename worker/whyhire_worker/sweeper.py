@@ -31,4 +31,6 @@ def sweep(dispatcher: Dispatcher) -> None:
             overdue = ledger.overdue(conn, queue, patience, backoff=depth > 0)
         if overdue:
             logger.info("Publishing %d waiting jobs again", len(overdue), extra={"queue": queue})
-            dispatcher.broker.publish((job_id, queue) for job_id in overdue)
+            if not dispatcher.broker.publish((job_id, queue) for job_id in overdue):
+                with dispatcher.write() as conn:
+                    ledger.mark_unpublished(conn, overdue)

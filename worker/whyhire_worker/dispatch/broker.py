@@ -70,19 +70,27 @@ class Broker:
         self._celery = make_celery(settings, impatient=True)
         self._resting_until = 0.0
 
-    def publish(self, jobs: Iterable[tuple[str, str]]) -> None:
+    def publish(self, jobs: Iterable[tuple[str, str]]) -> bool:
         """Try to announce each (job id, queue). The sweeper makes up for what fails here."""
-        if time.monotonic() < self._resting_until:
-            return
-        try:
-            with self._celery.producer_or_acquire() as producer:
+        with self._celery.producer_or_acquire() as producer:
+            # Otherwise every request would wait out the timeout of a broker that is down.
+            if time.monotonic() < self._resting_until:
+                return False
+            if self._resting_until:
+                self._rest()  # one caller finds out whether it is back
+            try:
                 for job_id, queue in jobs:
                     options = {"queue": queue, "time_limit": QUEUES[queue], "ignore_result": True}
                     self._celery.send_task(TASK, (job_id,), producer=producer, **options)
-        except Exception as error:
-            # Otherwise every request would wait out the timeout of a broker that is down.
-            self._resting_until = time.monotonic() + _REST_SECONDS
-            logger.warning("The broker took no message (%s)", type(error).__name__)
+            except Exception as error:
+                self._rest()
+                logger.warning("The broker took no message (%s)", type(error).__name__)
+                return False
+            self._resting_until = 0.0
+            return True
+
+    def _rest(self) -> None:
+        self._resting_until = time.monotonic() + _REST_SECONDS
 
     def depth(self, queue: str) -> int | None:
         """How many messages wait in a queue, or None if the broker does not answer."""

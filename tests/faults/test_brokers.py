@@ -1,0 +1,28 @@
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from tests.faults.errands import send
+from tests.servers import wait_until
+from whyhire_worker.dispatch.broker import make_celery
+from whyhire_worker.sweeper import sweep
+
+
+def test_few_senders_wait_for_a_frozen_redis_and_no_job_is_lost(on_servers, redis_server, caplog):
+    redis_server.process.send_signal(signal.SIGSTOP)
+    try:
+        with ThreadPoolExecutor(100) as threads:
+            sent = list(threads.map(send, [on_servers] * 100))
+    finally:
+        redis_server.process.send_signal(signal.SIGCONT)
+    assert 0 < caplog.text.count("took no message") <= 20
+    assert {on_servers.job(job).state for job in sent} == {"queued"}
+    redis_server.wipe()
+    dispatcher = on_servers.dispatcher
+    wait_until(lambda: sweep(dispatcher) or dispatcher.broker.depth("single") == 100, 20)
+
+
+def test_a_broker_behind_tls_must_show_a_valid_certificate(embedded):
+    settings = replace(embedded.settings, broker_url="rediss://127.0.0.1:1/0")
+    connection = make_celery(settings, impatient=True).connection_for_write()  # not yet connected
+    assert connection.ssl == {"ssl_cert_reqs": "required"}
