@@ -2,7 +2,8 @@
 
 Speed: whyhire builds the tables by sex, by race and by both, with intervals and tests, from text
 columns of 1,000,000 rows. fairlearn's MetricFrame builds the one table by both, with intervals from
-100 bootstrap resamples, on the first 100,000. The whole audit with a model is timed on the sample.
+100 bootstrap resamples, on the first 100,000. The whole audit with a model is timed on the sample,
+and its memory is what tracemalloc sees in another call, which includes NumPy's arrays.
 
 Findings: 1,000 seeded pools for each row, each put through `run_audit`. The 14 groups are two sexes
 by seven races, the rarest 1.5% of the pool.
@@ -12,7 +13,7 @@ groups, of which the held-out fifth is compared.
 """
 
 import os
-import resource
+import tracemalloc
 
 import numpy as np
 from fairlearn.metrics import MetricFrame, selection_rate
@@ -70,14 +71,17 @@ def whole_audit(model):
         table = sample_of_fourteen(size, 0)
         seconds, audit = timed(lambda t=table: audit_of(t, model.spec, model), 1 + (size < 10_000))
         files, _ = timed(lambda a=audit: audit_files(a), 2)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        tracemalloc.start()
+        audit_of(table, model.spec, model)
+        peak = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
         rows.append(
             {
                 "Candidates": f"{size:,}",
                 "Audit, scoring included": f"{seconds:.2f} s",
                 "Files": f"{files:.2f} s",
                 "Table": f"{table.memory_usage(deep=True).sum() / 2**20:,.0f} MB",
-                "Peak of this process": f"{peak:,.0f} MB",
+                "Peak allocated beside it": f"{peak:,.0f} MB",
             }
         )
     print_table(f"A whole audit of the sample, on {os.cpu_count()} cores", rows)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from whyhire.errors import RequestError
+from whyhire.errors import IntakeError, RequestError
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _DATE = click.DateTime(["%Y-%m-%d"])
@@ -45,7 +45,12 @@ def command(
         feature = columns["features"].setdefault(score, {"kind": "number"})
         if score in taken or feature["kind"] not in ("number", "integer"):
             raise RequestError(f"--score needs a column of scores, and {score!r} is not one.")
-    table = read_table(file, Spec.parse(columns))
+    try:
+        table = read_table(file, Spec.parse(columns))
+    except IntakeError as error:
+        if score is None or repr(score) not in str(error):
+            raise
+        raise RequestError(f"--score needs a column of numbers named {score!r}. {error}") from None
     audit = run_audit(
         table,
         spec,

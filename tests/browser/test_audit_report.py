@@ -38,7 +38,7 @@ def test_a_page_is_self_contained_accessible_and_fits_a_phone(browser, files, na
     assert axe.Axe().run(page).response["violations"] == []
 
 
-def test_the_report_leads_with_findings_and_prints_every_table_whole(browser, files):
+def test_the_report_leads_with_findings_and_prints_its_folded_tables_whole(browser, files):
     page = browser.new_page(viewport={"width": 688, "height": 1000})  # A4 inside its margins
     page.set_content(files["report.html"].decode())
     assert page.locator("h2").first.inner_text() == "Findings"

@@ -125,5 +125,6 @@ def test_the_command_audits_decisions_and_another_tools_scores(tmp_path):
     assert b"Findings" in (out / "report.html").read_bytes()
     with pytest.raises(RequestError, match="as an audit"):
         run("--previous", tmp_path / "spec.toml")
-    with pytest.raises(RequestError, match="--score"):
-        run("--score", "sex")
+    for column in ("sex", "absent"):
+        with pytest.raises(RequestError, match="--score"):
+            run("--score", column)

@@ -77,11 +77,11 @@ def test_an_equal_challenger_is_nearly_always_promoted():
 
 
 def test_a_challenger_that_loses_a_whole_margin_is_nearly_always_held():
-    live, challenger, many = linear(), linear(noise=0.2, woman=-0.24), pool(100_000)
+    live, challenger, many = linear(), linear(noise=0.2, woman=-0.28), pool(100_000)
     rates = (challenger.score(many) >= challenger.threshold) * pd.get_dummies(many["sex"]).T
-    assert 1 - rates.loc["F"].sum() / rates.loc["M"].sum() == pytest.approx(0.135, abs=0.015)
+    assert 1 - rates.loc["F"].sum() / rates.loc["M"].sum() == pytest.approx(0.155, abs=0.015)
     verdicts = [judge(challenger, live, [], pool(3000, seed)) for seed in range(40)]
-    assert {verdict.figures[1].margin for verdict in verdicts} <= {0.12, 0.13, 0.14}
+    assert {verdict.figures[1].margin for verdict in verdicts} <= {0.14, 0.15, 0.16, 0.17}
     assert sum(verdict.promote for verdict in verdicts) <= 4
 
 
@@ -188,6 +188,14 @@ def test_the_search_finds_the_model_without_the_proxy():
     assert "A less discriminatory model exists" in titles
     fair = audit_of(table, model.spec, best.model)
     assert search_alternatives(table, best.model, fair) == []
+
+
+def test_the_search_uses_the_audits_groups_when_the_model_knew_none():
+    table = pool(1500)
+    table["hired"] &= (table["woman"] == 0) | (table["noise"] > 0)
+    model = fit(table, spec_of(id="id", features=FEATURES))
+    trials = search_alternatives(table, model, audit_of(table, SPEC, model))
+    assert "woman" in best_trial(trials).row.left_out
 
 
 def test_without_ids_no_model_in_the_search_trains_on_the_rows_that_judge_it():

@@ -20,7 +20,7 @@ from whyhire.audit.tables import Selection, rate_tables
 from whyhire.audit.wording import listed, ratio
 from whyhire.errors import TrainingError
 from whyhire.model.model import Model
-from whyhire.spec import Spec
+from whyhire.spec import Protected, Spec
 from whyhire_training.fit import train
 from whyhire_training.paired import row_losses
 
@@ -123,7 +123,7 @@ def _plans(model: Model, audit: Audit) -> list[tuple[str, ...]]:
     blame = sorted((part, name) for gap in widest for name, part in gap.parts.items() if part < 0)
     carriers = [*dict.fromkeys(name for _, name in blame if name in model.spec.features)][:SUSPECTS]
     # A gap that shows only within a column's values is one that this column lets the model learn.
-    columns = [f.within.column for f in audit.adverse_impact if f.within]
+    columns = _columns(audit)
     proxies = audit.flagged_proxies
     plans = [
         model.protected_inputs,
@@ -138,6 +138,10 @@ def _plans(model: Model, audit: Audit) -> list[tuple[str, ...]]:
         for plan in plans
     )
     return [plan for plan in dict.fromkeys(ordered) if 0 < len(plan) < len(known)]
+
+
+def _columns(audit: Audit) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(f.within.column for f in audit.adverse_impact if f.within))
 
 
 def _without(spec: Spec, left_out: Sequence[str]) -> Spec:
@@ -155,9 +159,12 @@ def _measure(
 ) -> Alternative:
     scores = score_all(model, table)
     recommended = scores >= model.threshold
-    groups, selection = groupings(table, model.spec), Selection.of(recommended)
+    # The audit's groups, since the pool's spec may have changed since the model was trained.
+    protected = {name: Protected(kind=kind) for name, kind in audit.kinds.items()}
+    spec = model.spec.model_copy(update={"protected": protected, "audit_by": _columns(audit)})
+    groups, selection = groupings(table, spec), Selection.of(recommended)
     tables = rate_tables({"recommendation": selection}, groups)
-    if within := strata(table, model.spec):
+    if within := strata(table, spec):
         tables += rate_tables({"recommendation": selection}, groups, within)
     adverse = {(finding.attributes, finding.within) for finding in audit.adverse_impact}
     watched = (t for t in tables if t.within is None or (t.attributes, t.within) in adverse)

@@ -25,8 +25,8 @@ from whyhire.audit.verdict import Paired, Standing
 
 LOSS_MARGINS = (0.01, 0.05)  # as a share of the other model's log loss
 LOSS_SCALE = 0.8
-RATIO_MARGINS = (0.05, 0.25)
-RATIO_SCALE = 1.5
+RATIO_MARGINS = (0.05, 0.3)
+RATIO_SCALE = 1.8
 SHARPNESS = 0.9  # the correlation between a rank and its blurred copy
 DRAWS = 1000
 Z_BOUND = float(ndtri(1 - ALPHA))

@@ -62,7 +62,7 @@ class Audit(Record):
     findings: tuple[Finding, ...] = ()
     notes: Mapping[Section, str] = {}  # why a section is empty, or how its rows were chosen
     labels: Mapping[str, str] = {}  # of the features
-    kinds: Mapping[str, str] = {}  # of the protected attributes
+    kinds: Mapping[str, Literal["sex", "race", "age", "other"]] = {}  # of the protected attributes
     tables: tuple[RateTable, ...] = ()
     errors: tuple[ErrorTable, ...] = ()
     proxies: tuple[Proxy, ...] = ()
