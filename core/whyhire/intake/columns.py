@@ -189,7 +189,7 @@ class NumberColumn(Column):
         return [number.value(".") for number in parsed if number]
 
     @cached_property
-    def _units(self) -> set[str]:
+    def units(self) -> set[str]:
         """The spec's unit or, without one, those that the column's own name states."""
         if self.feature.unit:
             return {fold(self.feature.unit).removesuffix("s")}
@@ -205,7 +205,7 @@ class NumberColumn(Column):
     def _divisor(self, written: Written) -> float:
         if written.currency and self.currency not in ("", written.currency):
             raise ValueError(f"is not in {self.currency.upper()} like the rest. Convert it")
-        if written.unit and written.unit.removesuffix("s") not in self._units:
+        if written.unit and written.unit.removesuffix("s") not in self.units:
             raise ValueError(
                 "has a unit that the spec does not name. Remove it, or set the feature's unit"
             )

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whyhire.intake.columns import MAX_ID, Column, NumberColumn, complaint
+from whyhire.intake.columns import MAX_ID, BooleanColumn, Column, NumberColumn, complaint
 from whyhire.intake.grid import is_text
 
 _TYPES = {"str": pa.large_string(), "boolean": pa.bool_(), "float64": pa.float64()}
@@ -42,6 +42,8 @@ def convert(column: Column, cells: pa.Array, spellings: Mapping[str, str]) -> Co
         plain = _plain_numbers(column, cells)
     elif column.role in ("id", "contact"):
         plain = _plain_text(cells)
+    elif isinstance(column, BooleanColumn) and cells.type == pa.bool_() and not column.missing:
+        return Converted(cells, {})
     else:
         return _by_rule(column, cells, spellings)
     if plain.null_count == cells.null_count and column.role != "id":
@@ -67,13 +69,15 @@ def other_characters(texts: pa.Array, ordinary: bytes = _DIGITS) -> bytes:
 
 def _by_rule(column: Column, cells: pa.Array, spellings: Mapping[str, str]) -> Converted:
     encoded = cells.dictionary_encode(null_encoding="encode")
-    values, reasons = [], {}
-    for code, cell in enumerate(encoded.dictionary.to_pylist()):
+    distinct, values, reasons = encoded.dictionary.to_pylist(), [], {}
+    for code, cell in enumerate(distinct):
         try:
             value = column.read(cell)
         except ValueError as error:
             value, reasons[code] = None, complaint(cell, error)
         values.append(spellings.get(value, value))
+    if values == distinct and column.dtype == "str" and is_text(cells) and not reasons:
+        return Converted(cells.cast(_TYPES["str"]), {})
     faults = {}
     if reasons:
         codes = encoded.indices.to_numpy()

@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from whyhire.errors import IntakeError
 from whyhire.intake.grid import Chunk, Grid
-from whyhire.intake.headers import HEAD_ROWS, find_header
+from whyhire.intake.headers import HEAD_ROWS, check_width, find_header
 from whyhire.values import to_text
 
 BLOCK = 2**22
@@ -30,10 +30,12 @@ def open_delimited(
 ) -> Grid:
     with text() as file:
         head = io.StringIO(next_block(file, BLOCK // 8)).readlines()
-    layouts = [_layout(head, mark, names) for mark in separator or SEPARATORS]
+    marks = separator or [mark for mark in SEPARATORS if any(mark in line for line in head)] or ","
+    layouts = [_layout(head, mark, names) for mark in marks]
     _, mark, rows, position = max(layouts, key=lambda layout: layout[0])
     if not rows:
         raise IntakeError("The file's first row opens a quotation mark that is never closed.")
+    check_width(len(rows[position]))
     header = [to_text(cell) for cell in rows[position]]
     named = max((at + 1 for at, name in enumerate(header) if name), default=0)
     usual = Counter(len(row) for row in rows[position + 1 :] if len(row) >= named).most_common(1)
@@ -44,8 +46,8 @@ def open_delimited(
         with text() as file:
             number = 1 + sum(1 for _ in islice(_rows(read_lines(file), mark), position + 1))
             while block := next_block(file, BLOCK):
-                columns, faults = _regular(block, mark, len(header)), {}
-                if columns is None:
+                faults: dict[int, str] = {}
+                if (columns := _regular(block, mark, len(header))) is None:
                     lines = io.StringIO(block)
                     records = _rows(lines, mark, read_lines(file), number)
                     columns, faults = _irregular(records, number, len(header), widths)

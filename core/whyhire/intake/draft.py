@@ -94,19 +94,21 @@ def draft_spec(
     for cells in usable:
         mark = None
         if cells.feature.is_numeric:
-            mark = hints.decimal or choose_mark(cells.style, shown, False, grid.separator)
+            mark = choose_mark(cells.style, hints.decimal, shown, False, grid.separator)
         roles[cells.name], values = _try_reading(cells, roles[cells.name], mark)
         if values is not None:
             table[cells.name] = values
-            marks |= {mark} if mark and cells.style.doubtful else set()
+            if mark and cells.style.doubtful and not cells.style.marks:
+                marks.add(mark)
 
+    usual = {"."} if grid.separator == "," else set()
     path = Path(source).stem if isinstance(source, str | PathLike) else ""
     settings = {
         "name": name or to_text(path)[:200] or "candidates",
         "outcome": decided[0],
-        # Written down, the mark also settles later files and records that do not show it.
+        # The columns that showed the mark may have been left out.
         "file": hints.model_dump()
-        | ({"decimal": marks.pop()} if len(marks) == 1 else {})
+        | ({"decimal": marks.pop()} if len(marks) == 1 and marks != usual else {})
         | ({"sheet": grid.sheet} if grid.rivals else {}),
     }
     _keep_within_limits(roles)
@@ -118,7 +120,7 @@ def draft_spec(
 
 
 def _find_outcome(outcome: str, header: list[str]) -> int:
-    found = locate(outcome, header) if to_text(outcome) else []
+    [found] = locate([outcome], header)
     if len(found) > 1:
         raise IntakeError(f"{len(found)} columns are named {outcome!r}. Rename all but one.")
     if not found:

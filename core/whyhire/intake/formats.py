@@ -1,24 +1,24 @@
 """Opening a file by what its bytes are, since an upload has no name."""
 
 import io
-import zipfile
-from collections.abc import Callable, Collection, Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import BinaryIO, TextIO
 
 import chardet
 import numpy as np
-import orjson
 import pyarrow as pa
 from python_calamine import CalamineError
 
 from whyhire.errors import IntakeError
-from whyhire.intake.delimited import BLOCK, next_block, open_delimited
-from whyhire.intake.grid import Chunk, Grid, chunk_rows, simplify, to_array
-from whyhire.intake.headers import MAX_COLUMNS
+from whyhire.intake.delimited import open_delimited
+from whyhire.intake.grid import Chunk, Grid, chunk_rows, simplify
+from whyhire.intake.headers import check_width
+from whyhire.intake.jsonlines import open_json
 from whyhire.intake.workbook import open_workbook
 from whyhire.spec import FileHints
 from whyhire.values import to_text
@@ -27,6 +27,7 @@ Source = str | PathLike[str] | bytes | BinaryIO
 MAX_BYTES = 4 * 2**30
 FORMATS = "CSV, TSV, Excel, Parquet or JSON Lines"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ASCII_LINE = re.compile(rb"^[\x01-\x09\x0b-\x7f]*\n", re.MULTILINE)
 _FOREIGN = {b"%PDF": "a PDF", b"\x1f\x8b": "compressed", b"\x89PNG": "an image"}
 
 
@@ -50,13 +51,13 @@ def open_grid(source: Source, names: Collection[str], hints: FileHints) -> Itera
             if not isinstance(source, bytes) and not source.seekable():
                 source = source.read(MAX_BYTES + 1)  # A pipe cannot be read twice.
             grid = _open(io.BytesIO(source) if isinstance(source, bytes) else source, names, hints)
-            _check_width(len(grid.header))
+            check_width(len(grid.header))
             yield grid
     except UnicodeError:
         raise IntakeError(
             "The file is not text in one encoding. Save it as UTF-8, or set encoding under [file]."
         ) from None
-    except (CalamineError, zipfile.BadZipFile, pa.ArrowException) as error:
+    except (CalamineError, pa.ArrowException) as error:
         raise IntakeError(f"The file is damaged, locked or not {FORMATS}: {error}") from None
     except OSError as error:
         raise IntakeError(f"Cannot read the file: {error}") from None
@@ -84,30 +85,29 @@ def _open(file: BinaryIO, names: Collection[str], hints: FileHints) -> Grid:
         opening = to_text(head.read(4096)).replace(" ", "")
     if not opening:
         raise IntakeError("The file is empty. Export it again.")
-    if opening.startswith(("[{", "<?xml", "<html", "<!", "<table")):
-        what = "one JSON list" if opening[0] == "[" else "a web page or XML"
-        raise IntakeError(f"The file is {what}. Save it as {FORMATS}.")
-    if opening.startswith("{"):
-        return _open_json_lines(text)
+    if opening.lower().startswith(("<?xml", "<html", "<!", "<table")):
+        raise IntakeError(f"The file is a web page or XML. Save it as {FORMATS}.")
+    if opening.startswith(("{", "[{")):
+        return open_json(text, one_list=opening[0] == "[")
     return open_delimited(text, names, hints.separator)
 
 
 def _encoding(file: BinaryIO) -> str:
-    """Judged on the first stretch that is not plain ASCII, which may come late in the file."""
+    """Judged on the first lines that are not plain ASCII, which may come late in the file."""
     file.seek(0)
     stretches = iter(lambda: file.read(2**16) + file.readline(2**16), b"")
     head = next(stretches, b"")
     sample = next((part for part in chain([head], stretches) if not part.isascii()), head)
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+    found = chardet.detect(
+        _ASCII_LINE.sub(b"", sample),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        # A table has too little prose to tell these from Western European, the commonest by far.
+        exclude_encodings=("cp1250", "cp1254", "cp1257", "cp1258"),
+    )["encoding"]
     if found is None:
         raise IntakeError(f"The file is not {FORMATS}. Save it as one of them.")
     return found
-
-
-def _check_width(columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise IntakeError(f"The file has more than {MAX_COLUMNS:,} columns. Remove unused ones.")
 
 
 def _open_parquet(file: BinaryIO) -> Grid:
@@ -124,46 +124,3 @@ def _open_parquet(file: BinaryIO) -> Grid:
             yield Chunk([simplify(column) for column in batch.columns], numbers)
 
     return Grid(header, chunks)
-
-
-def _open_json_lines(text: Callable[[], TextIO]) -> Grid:
-    def blocks() -> Iterator[list[Any]]:
-        with text() as file:
-            while block := next_block(file, BLOCK):
-                lines = block.removeprefix("\ufeff").split("\n")[:-1]
-                yield list(map(_parse_line, lines))
-
-    # A record may leave out what it does not know, so any line may bring a new column.
-    keys: dict[str, None] = {}
-    for records in blocks():
-        for record in filter(None, records):
-            if not record.keys() <= keys.keys():
-                keys |= dict.fromkeys(record)
-                _check_width(len(keys))
-    if not keys:
-        raise IntakeError("The file is not JSON Lines. Put one JSON object on each line.")
-
-    def chunks() -> Iterator[Chunk]:
-        first, step = 1, chunk_rows(len(keys))
-        for records in blocks():
-            for start in range(0, len(records), step):
-                part = records[start : start + step]
-                faults = {
-                    number: "The line is not a JSON object."
-                    for number, record in enumerate(part, first)
-                    if record is None
-                }
-                rows = [tuple(map((record or {}).get, keys)) for record in part]
-                columns = [to_array(cells) for cells in zip(*rows, strict=True)]
-                yield Chunk(columns, np.arange(first, first + len(part)), faults)
-                first += len(part)
-
-    return Grid([to_text(key) for key in keys], chunks)
-
-
-def _parse_line(line: str) -> dict[str, Any] | None:
-    try:
-        record = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return None if line.strip() else {}
-    return record if isinstance(record, dict) else None

@@ -16,7 +16,7 @@ from whyhire.values import fold, to_text
 
 CHUNK_CELLS = 750_000
 FOOTER_ROWS = 12
-_TOTAL = re.compile(r"(grand )?totals?( .*)?:?|sum|summe|gesamt|totaal|jumlah")
+_TOTAL = re.compile(r"(grand )?totals?( \(.*\))?:?|sum|summe|gesamt|totaal|jumlah")
 
 
 @dataclass(frozen=True)

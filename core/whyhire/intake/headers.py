@@ -2,8 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Collection, Sequence
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 
 from whyhire.errors import IntakeError
 from whyhire.intake.columns import Column, GroupColumn, name_words
@@ -15,10 +15,14 @@ HEAD_ROWS = 60
 MAX_COLUMNS = 5000
 
 
-@lru_cache(maxsize=8192)
 def loose(name: str) -> str:
     """A name without its case, spaces, hyphens and underscores."""
-    return re.sub(r"[ _-]", "", fold(name))
+    return fold(name).replace(" ", "").replace("_", "").replace("-", "")
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise IntakeError(f"The file has more than {MAX_COLUMNS:,} columns. Remove unused ones.")
 
 
 def find_header(rows: Sequence[Sequence[object]], names: Collection[str]) -> tuple[int, int]:
@@ -27,8 +31,12 @@ def find_header(rows: Sequence[Sequence[object]], names: Collection[str]) -> tup
     Of the rows with the most names, it is the first that is about as full as any and mostly words.
     """
     wanted = set(map(loose, names))
-    filled = [[text for cell in row[:MAX_COLUMNS] if (text := to_text(cell))] for row in rows]
-    counts = [len(wanted.intersection(_loosened(texts))) if wanted else 0 for texts in filled]
+    filled, counts = [], []
+    for position, row in enumerate(rows):
+        filled.append([text for cell in row[:MAX_COLUMNS] if (text := to_text(cell))])
+        counts.append(len(wanted.intersection(map(loose, filled[-1]))) if wanted else 0)
+        if counts[-1] > max(2, len(wanted) / 2):
+            return position, counts[-1]
     most = max(counts, default=0)
     best = [position for position, count in enumerate(counts) if count == most]
     fullest = max((len(filled[position]) for position in best), default=0)
@@ -39,30 +47,28 @@ def find_header(rows: Sequence[Sequence[object]], names: Collection[str]) -> tup
     return next((position for position in best if filled[position]), 0), most
 
 
-def _loosened(texts: list[str]) -> list[str]:
-    # Data rows pass through here, and their values must not linger in the cache.
-    return [loose.__wrapped__(text) for text in texts]
-
-
-def locate(name: str, header: Sequence[str]) -> list[int]:
-    """Where a name stands in the header, by the strictest comparison that finds it."""
+def locate(names: Iterable[str], header: Sequence[str]) -> list[list[int]]:
+    """Where each name stands in the header, by the strictest comparison that finds it."""
+    texts = [to_text(name) for name in names]
+    found: list[list[int]] = [[] for _ in texts]
     for key in (str, fold, loose):
-        wanted = key(to_text(name))
-        if found := [position for position, text in enumerate(header) if key(text) == wanted]:
-            return found
-    return []
+        # A column that one name has matched more strictly is not open to another.
+        taken = {position for positions in found for position in positions}
+        places = defaultdict(list)
+        for position, text in enumerate(header):
+            if text and position not in taken:
+                places[key(text)].append(position)
+        found = [old or places[key(text)] for old, text in zip(found, texts, strict=True)]
+    return found
 
 
 def match_columns(columns: Sequence[Column], header: Sequence[str]) -> list[tuple[Column, int]]:
     """Each column that is present, with its position. Only the id and the features must be."""
-    own = {to_text(column.name) for column in columns}
     matched, absent, faults = [], [], []
-    for column in columns:
-        name = to_text(column.name)
-        found = [at for at in locate(name, header) if header[at] == name or header[at] not in own]
+    for column, found in zip(columns, locate((c.name for c in columns), header), strict=True):
         if len(found) > 1:
             places = " and ".join(str(position + 1) for position in found[:5])
-            faults.append(f"Columns {places} are each named {name!r}. Rename all but one.")
+            faults.append(f"Columns {places} are each named {column.name!r}. Rename all but one.")
         if found:
             matched.append((column, found[0]))
         else:

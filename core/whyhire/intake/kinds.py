@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from whyhire.intake.columns import Column, TagsColumn, name_words
 from whyhire.intake.grid import is_text
 from whyhire.intake.numbers import Written, take_apart
-from whyhire.intake.survey import NumberStyle, tally
+from whyhire.intake.survey import NumberStyle, has_fractions, tally
 from whyhire.intake.words import ERROR_CELLS, UNKNOWN
 from whyhire.spec import Feature
 from whyhire.values import fold, to_text, yes_or_no
@@ -72,16 +72,32 @@ class Cells:
 
     def share(self, pattern: str) -> float:
         """The share of the filled cells in which a pattern is found."""
-        texts = pc.utf8_trim_whitespace(self.array.cast(pa.string()))
+        texts, counts = self._filled
         found = pc.match_substring_regex(texts, pattern, ignore_case=True)
-        return found.true_count / max(1, pc.not_equal(texts, "").true_count)
+        return (pc.sum(counts.filter(found)).as_py() or 0) / (self.filled or 1)
+
+    @cached_property
+    def distinct(self) -> int:
+        """How many different filled cells there are, as they were typed."""
+        return len(self._filled[0])
+
+    @cached_property
+    def filled(self) -> int:
+        return pc.sum(self._filled[1]).as_py() or 0
+
+    @cached_property
+    def _filled(self) -> tuple[pa.Array, pa.Array]:
+        counts = self.array.value_counts()
+        texts = pc.utf8_trim_whitespace(counts.field("values").cast(pa.string()))
+        filled = pc.not_equal(texts, "")
+        return texts.filter(filled), counts.field("counts").filter(filled)
 
     @cached_property
     def feature(self) -> Feature:
         """The column as a feature. Numbers that may have a fraction are of kind number."""
         if self.array.type == pa.bool_():
             return Feature(kind="boolean")
-        if len(pc.unique(self.array)) < 30:
+        if self.distinct < 30:
             answers = set(map(yes_or_no, self.words))
             if answers == {True, False}:
                 return Feature(kind="boolean")
@@ -91,7 +107,9 @@ class Cells:
 
     def _as_number(self) -> Feature | None:
         if not is_text(self.array):
-            return Feature(kind="number")
+            # A spreadsheet stores 25% as 0.25, and the same sheet saved as text must agree.
+            shares = self.share(r"^(0(\.\d+)?|1)$") == 1 and re.search("%|percent|pct", self.title)
+            return Feature(kind="number", max=1 if shares else None)
         plain = pc.match_substring_regex(self.array, _PLAIN_NUMBER)
         units, odd = Counter({"": plain.true_count}), Counter[str]()
         with_unit: list[tuple[str, Written, int]] = []
@@ -114,13 +132,14 @@ class Cells:
             if number.unit.removesuffix("s") != usual:
                 odd[to_text(cell)] += count
         numbers = units[""] + (units[usual] if usual else 0)
-        few = len(pc.unique(self.array)) <= 15 and odd.total() > 0.02 * numbers
+        few = self.distinct <= 15 and odd.total() > 0.02 * numbers
         if not numbers or few or len(odd) > MAX_ODD_WORDS or odd.total() > 0.25 * numbers:
             return None
-        return Feature(kind="number", unit=unit, missing=tuple(sorted(odd)))
+        most = 1 if unit == "%" and has_fractions(self.array) else None
+        return Feature(kind="number", unit=unit, max=most, missing=tuple(sorted(odd)))
 
     def _as_ordinal(self) -> Feature | None:
-        if not 3 <= len(self.words) <= 10:
+        if self.distinct > 100 or not 3 <= len(self.words) <= 10:
             return None
         spelled = {fold(text): text for text, _ in reversed(self.counts.most_common())}
         for scale in _SCALES:

@@ -52,7 +52,9 @@ ADDRESS = _phrases(
 )
 PLACE = _phrases("city|town|neighbou?rhood|district|county|country|hometown")
 TELLS_AGE = _phrases(r"birth\w*|dob|born|yob|geburts\w*|graduation year|grad year|year of grad\w*")
-DATE = _phrases("date|timestamp|datetime|datum|fecha|tanggal|(created|updated|applied) (at|on)")
+DATE = _phrases(
+    "date|joined|timestamp|datetime|datum|fecha|tanggal|(created|updated|applied) (at|on)"
+)
 FREE_TEXT = _phrases(r"notes?|comments?|remarks?|feedback|summary|description|bio|letter|text")
 AFTER_DECISION = _phrases(
     r"rejection|rejected|reject|disposition|onboarding|decision|offered|"
@@ -60,8 +62,8 @@ AFTER_DECISION = _phrases(
     r"(time|days) to (hire|fill|offer)"
 )
 EMPLOYER = _phrases(
-    r"strategy|channel|(?<!open )source|sourcing|^(company|department|office|team|market|requisition)$|"
-    r"openings|vacancies"
+    r"strategy|channel|(?<!open )source|sourcing|openings|vacancies|"
+    r"^(company|department|office|team|market|requisition)$"
 )
 
 

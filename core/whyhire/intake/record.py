@@ -66,9 +66,10 @@ def read_record(
         known = {column.name: column for column in columns if column.role in _SECTIONS[section]}
         if section == "contact":
             known |= {key: known[name] for key, name in aliases.items()}
+        index = {} if (cells or {}).keys() <= known.keys() else _index(known)
         for key, cell in (cells or {}).items():
             place = f"{section}.{to_text(key):.60}"
-            if column := known.get(key) or _find(key, known):
+            if column := known.get(key) or _find(key, index):
                 read(place, column, cell)
             elif len(faults) <= MAX_LISTED:
                 faults.append(f"{place} {_misplaced(key, known, columns)}")
@@ -87,14 +88,21 @@ def read_record(
     )
 
 
-def _find(key: str, known: Mapping[str, Column]) -> Column | None:
-    wanted = loose(key)
-    found = {id(column): column for name, column in known.items() if loose(name) == wanted}
-    return found.popitem()[1] if len(found) == 1 else None
+def _find(key: str, known: Mapping[str, list[Column]]) -> Column | None:
+    found = known.get(loose(key), ())
+    return found[0] if len(found) == 1 else None
+
+
+def _index(columns: Mapping[str, Column]) -> dict[str, list[Column]]:
+    index: dict[str, list[Column]] = {}
+    for name, column in columns.items():
+        if column not in (alike := index.setdefault(loose(name), [])):
+            alike.append(column)
+    return index
 
 
 def _misplaced(key: str, known: Mapping[str, Column], columns: list[Column]) -> str:
-    match _find(key, {column.name: column for column in columns}):
+    match _find(key, _index({column.name: column for column in columns})):
         case Column(role="protected"):
             return 'is a protected attribute, which no model may use. Send it under "protected".'
         case Column(role="id"):

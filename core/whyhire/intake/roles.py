@@ -54,7 +54,7 @@ def choose_id(columns: list[Cells]) -> Cells | None:
 
 def suggest(cells: Cells, has_id: bool) -> DraftColumn:
     """The role of a column that is neither the id nor the outcome."""
-    if not cells.share(r"\S") or (cells.feature.kind == "category" and not cells.counts):
+    if cells.distinct < 10 and not cells.counts:
         return ignored(cells.name, "It is empty.")
     return _personal(cells) or _protected(cells) or _unfit(cells, has_id) or _feature(cells)
 
@@ -84,7 +84,7 @@ def _personal(cells: Cells) -> DraftColumn | None:
 def _protected(cells: Cells) -> DraftColumn | None:
     name, numeric = cells.name, cells.feature.is_numeric
     kind, why = names.protected_kind(cells.title.split()), "Its name says so."
-    if kind is None and cells.feature.kind == "category" and len(cells.words) <= 20:
+    if kind is None and cells.feature.kind == "category" and cells.distinct <= 50:
         words = {word for word in cells.words if not UNDISCLOSED.fullmatch(word)}
         sexes = {group_key("sex", word) for word in words if names_a_sex(word)}
         races = [word for word in words if _RACES.intersection(group_key("", word).split())]
@@ -97,7 +97,7 @@ def _protected(cells: Cells) -> DraftColumn | None:
         return None
     if kind == "age" and numeric:
         return DraftColumn(name, "protected", kind, why)
-    if len(cells.words) > MAX_GROUPS:
+    if cells.distinct > MAX_GROUPS:
         return ignored(name, "It looks protected, and has too many values to audit by.", True)
     if kind == "age":
         return as_bands(name)
@@ -126,15 +126,14 @@ def _unfit(cells: Cells, has_id: bool) -> DraftColumn | None:
         return ignored(name, "It holds dates.")
     if names.AFTER_DECISION.search(title) and not names.MEASURE.search(title):
         return ignored(name, "Its name suggests that it is filled in after the decision.", True)
-    distinct = len(pc.unique(cells.array))
-    if distinct == 1:
+    if cells.distinct == 1 and cells.filled == len(cells.array):
         return ignored(name, "It is the same in every row.")
     if kind in ("category", "tags") and names.FREE_TEXT.search(title):
         return ignored(name, "It is free text.")
     if kind == "category":
-        if distinct > 20 and cells.share(r"^(\S+\s+){6}") > 0.3:
+        if cells.distinct > 20 and cells.share(r"^(\S+\s+){6}") > 0.3:
             return ignored(name, "It is free text.")
-        if len(cells.words) > max(10, cells.words.total() / 2):
+        if cells.distinct > max(10, cells.filled / 2):
             return ignored(name, "Nearly every value is different, as in names or free text.", True)
     if cells.feature.is_numeric and _counts_rows(cells):
         return ignored(name, "It numbers the rows.")
@@ -143,9 +142,8 @@ def _unfit(cells: Cells, has_id: bool) -> DraftColumn | None:
 
 def _counts_rows(cells: Cells) -> bool:
     first = [str(cell).removesuffix(".0") for cell in cells.array[:20].to_pylist()]
-    return any(first == list(map(str, range(start, start + 20))) for start in (0, 1)) and len(
-        pc.unique(cells.array)
-    ) == len(cells.array)
+    counting = any(first == list(map(str, range(start, start + 20))) for start in (0, 1))
+    return counting and cells.distinct == len(cells.array)
 
 
 def _feature(cells: Cells) -> DraftColumn:

@@ -46,6 +46,8 @@ class NumberStyle:
     marks: set[str] = field(default_factory=set)
     doubtful: dict[tuple[str, bool], tuple[str, Written]] = field(default_factory=dict)
     currencies: Counter[str] = field(default_factory=Counter)
+    percent: bool = False
+    fractions: bool = False
 
     def observe(self, texts: pa.Array) -> None:
         if not is_text(texts) or not (others := other_characters(texts)):
@@ -68,6 +70,7 @@ class NumberStyle:
                 # One example of each sort is all that `guess_mark` can tell apart.
                 sort = (number.doubt, number.digits.endswith("00"))
                 self.doubtful.setdefault(sort, (text, number))
+            self.percent |= number.unit == "%"
             if number.currency:
                 self.currencies[number.currency] += count
 
@@ -88,6 +91,8 @@ def survey(
                 ids.append(convert(column, cells, {}).values)
             elif isinstance(column, NumberColumn):
                 styles[position].observe(cells)
+                if "%" in column.units and column.feature.max != 1:
+                    styles[position].fractions |= has_fractions(cells)
             elif _has_vocabulary(column) and len(words[position]) < MAX_WORDS:
                 words[position].update(dict(tally(cells)))
     shown = {mark for style in styles.values() for mark in style.marks}
@@ -113,33 +118,48 @@ def tally(cells: pa.Array) -> Iterator[tuple[str, int]]:
     return ((cell, count) for cell, count in pairs if cell is not None)
 
 
+def has_fractions(cells: pa.Array) -> bool:
+    """Whether any cell is a bare number between 0 and 1, as a spreadsheet stores a percentage."""
+    return bool(
+        pc.match_substring_regex(cells.cast(pa.string()), r"^ *0[.,]0*[1-9]\d* *$").true_count
+    )
+
+
 def _has_vocabulary(column: Column) -> bool:
     return type(column) in (Column, GroupColumn, OutcomeColumn) and column.role != "contact"
 
 
 def choose_mark(
-    style: NumberStyle, shown: set[str], whole: bool, separator: str | None
+    style: NumberStyle, stated: str | None, shown: set[str], whole: bool, separator: str | None
 ) -> str | None:
-    """The mark that the column shows, or else the rest of the file, or else the likely one."""
+    """The mark that the column shows, or else the spec, the rest of the file or the likely one."""
     doubtful = [number for _, number in style.doubtful.values()]
     if len(style.marks) == 1:
         return min(style.marks)
-    if not doubtful:
-        return "."
+    if stated or not doubtful:
+        return stated or "."
     if style.marks:
         return None
-    return min(shown) if len(shown) == 1 else guess_mark(doubtful, whole, separator)
+    likely = guess_mark(doubtful, whole, separator)
+    if len(shown) != 1:
+        return likely
+    return None if whole and likely and likely not in shown else min(shown)
 
 
 def _settle(
     column: NumberColumn, style: NumberStyle, shown: set[str], separator: str | None
 ) -> NumberColumn:
-    mark = column.mark or choose_mark(style, shown, column.whole, separator)
+    mark = choose_mark(style, column.mark, shown, column.whole, separator)
     if mark is None:
         example, _ = next(iter(style.doubtful.values()))
         raise IntakeError(
             f"Column {column.name!r} holds numbers such as {example!r}, whose "
             'mark could part decimals or thousands. Set decimal = "." or "," under [file].'
+        )
+    if style.percent and style.fractions:
+        raise IntakeError(
+            f"Column {column.name!r} mixes percentages such as 25% with fractions such as 0.25. "
+            "Write them one way, or set the feature's max to 1 to read 25% as 0.25."
         )
     usual = max(sorted(style.currencies), key=style.currencies.__getitem__, default="")
     return replace(column, mark=mark, currency=usual)

@@ -44,9 +44,10 @@ def conform(frame: pd.DataFrame, spec: Spec) -> pd.DataFrame:
     An outcome of the nullable boolean type is taken as decided already, with True for positive.
     """
     header = [to_text(name) for name in frame.columns]
-    has_id = spec.id is not None and spec.id != frame.index.name and bool(locate(spec.id, header))
+    has_id = spec.id is not None and spec.id != frame.index.name and any(locate([spec.id], header))
     columns = [column for column in columns_of(spec) if has_id or column.role != "id"]
-    matched, cells = [], []
+    matched = []
+    cells: list[pa.Array] = []
     for column, position in match_columns(columns, header):
         series = frame.iloc[:, position]
         if column.role == "outcome" and series.dtype == "boolean":

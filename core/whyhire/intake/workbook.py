@@ -19,12 +19,8 @@ MAX_CELLS = 20_000_000
 
 def open_workbook(file: BinaryIO, names: Collection[str], wanted: str | None) -> Grid:
     """The named sheet or else the one whose header has most of the names, visible ones first."""
-    if zipfile.is_zipfile(file):
-        with zipfile.ZipFile(file) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
-                raise IntakeError(
-                    f"The workbook unpacks to more than {MAX_UNPACKED >> 20} MB. Save it as CSV."
-                )
+    if zipfile.is_zipfile(file) and _unpacked_size(file) > MAX_UNPACKED:
+        raise IntakeError(f"The workbook unpacks to over {MAX_UNPACKED >> 20} MB. Save it as CSV.")
     file.seek(0)
     book = CalamineWorkbook.from_filelike(file)
     best: tuple[tuple[int, bool, int], CalamineSheet, int] | None = None
@@ -55,6 +51,14 @@ def open_workbook(file: BinaryIO, names: Collection[str], wanted: str | None) ->
     _, chosen, position = best
     header = [to_text(cell) for cell in chosen.to_python(nrows=position + 1)[position]]
     return Grid(header, lambda: _chunks(chosen, position), sheet=chosen.name, rivals=tuple(rivals))
+
+
+def _unpacked_size(file: BinaryIO) -> int:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return sum(part.file_size for part in archive.infolist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise IntakeError(f"The workbook is damaged: {error}. Export it again.") from None
 
 
 def _same(first: CalamineSheet, second: CalamineSheet) -> bool:
