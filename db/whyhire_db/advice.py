@@ -8,8 +8,8 @@ from pydantic import Field
 
 from whyhire.advice.records import Advice, Limit
 from whyhire.records import Record
-from whyhire_db.bulk import Ids, among, insert_columns
-from whyhire_db.coverage import exists_under, new_rows
+from whyhire_db.bulk import ByKeys, Ids, among, insert_columns
+from whyhire_db.coverage import Shelf
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
 from whyhire_db.profiles import Batch
@@ -36,34 +36,39 @@ class Options(Record):
         return {"method": self.method or model.card.advice_method, "limits": digest}
 
 
-def stored(model: Version, options: Options) -> sa.Exists:
-    """For `coverage.lacking`."""
-    return exists_under(model.id, advice, **options.columns(model))
+def shelf(model: Version, options: Options) -> Shelf:
+    return Shelf(advice, options.columns(model))
 
 
 def add(
     conn: sa.Connection, model: Version, batch: Batch, given: Sequence[Advice], options: Options
 ) -> None:
-    rows = new_rows(conn, advice, model.id, batch, **options.columns(model))
     columns = {
         "model_id": model.id,
-        "candidate_id": [batch.keys[row] for row in rows],
-        "version": [batch.versions[row] for row in rows],
+        "candidate_id": batch.keys,
+        "version": batch.versions,
         **options.columns(model),
         "options": options.own(),
-        "target": [given[row].target for row in rows],
-        "body": [given[row].model_dump_json(exclude_defaults=True) for row in rows],
+        "target": [item.target for item in given],
+        "body": [item.model_dump_json(exclude_defaults=True) for item in given],
     }
-    insert_columns(conn, advice, columns)
+    insert_columns(conn, advice, columns, if_new=True)
+
+
+_READ = ByKeys(
+    lambda among: (
+        sa.select(_A.candidate_id, _A.version, _A.body)
+        .where(among(_A.candidate_id))
+        .filter_by(**{name: sa.bindparam(name) for name in ("model_id", "method", "limits")})
+    )
+)
 
 
 def read(
     conn: sa.Connection, model: Version, keys: Ids, options: Options
 ) -> dict[tuple[int, int], Advice]:
     """By candidate's key and profile version."""
-    query = sa.select(_A.candidate_id, _A.version, _A.body).filter_by(**options.columns(model))
-    query = query.where(_A.model_id == model.id, among(_A.candidate_id, keys))
-    rows = conn.execute(query).all()
+    rows = _READ.rows(conn, keys, model_id=model.id, **options.columns(model))
     return {(key, version): Advice.model_validate_json(body) for key, version, body in rows}
 
 

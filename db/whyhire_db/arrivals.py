@@ -14,7 +14,7 @@ from whyhire.errors import RequestError
 from whyhire.spec import Spec
 from whyhire.values import fold
 from whyhire_db import layouts, outcomes, pools
-from whyhire_db.bulk import insert_columns
+from whyhire_db.bulk import by_column, insert_columns
 from whyhire_db.layouts import Layout
 from whyhire_db.outcomes import Decision, Origin
 from whyhire_db.pools import Pool
@@ -90,7 +90,7 @@ class _Writes:
                 conn.execute(statement, sorted(changes, key=lambda change: change["key"]))
         for table, rows in self.inserts.items():
             if rows:
-                columns = map(list, zip(*rows, strict=True))
+                columns = by_column(rows, len(table.c))
                 insert_columns(conn, table, dict(zip(table.c.keys(), columns, strict=True)))
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError
 from whyhire.values import fold
-from whyhire_db.bulk import Ids, among
+from whyhire_db.bulk import ByKeys, Ids, among
 from whyhire_db.pools import Pool
 from whyhire_db.tables.candidates import candidates, identities, protected
 
@@ -67,11 +67,16 @@ def protected_attributes(conn: sa.Connection, key: int) -> dict[str, str | float
     return orjson.loads(conn.scalar(query) or "{}")
 
 
-def pointed(conn: sa.Connection, keys: Ids) -> list[tuple[int, int]]:
-    """Each key that has a current result, with that result's profile version."""
-    c = candidates.c
-    query = sa.select(c.id, c.result_version).where(among(c.id, keys), c.result_version > 0)
-    return list(conn.execute(query).all())
+_POINTED = ByKeys(
+    lambda among: sa.select(candidates.c.id, candidates.c.result_version).where(
+        among(candidates.c.id), candidates.c.result_version > 0
+    )
+)
+
+
+def pointed(conn: sa.Connection, keys: Ids) -> dict[int, int]:
+    """The profile version of each candidate's current result, by key."""
+    return dict(_POINTED.rows(conn, keys))
 
 
 def changed_since(conn: sa.Connection, pool: Pool, moment: float) -> list[str]:

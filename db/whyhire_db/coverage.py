@@ -1,46 +1,59 @@
-"""Which profiles a model has already been run on, so that nothing is computed or stored twice."""
+"""Which profiles a model has already been run on, so that nothing is computed twice."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
 
 from whyhire_db import profiles
-from whyhire_db.bulk import Ids, among, compact, fetch_columns
+from whyhire_db.bulk import Among, ByKeys, Ids, by_column
 from whyhire_db.profiles import Batch
-from whyhire_db.tables.candidates import candidates, results
+from whyhire_db.tables.candidates import candidates
 
 _C = candidates.c
 
 
-def exists_under(model_id: int, table: sa.Table = results, **others: str) -> sa.Exists:
-    """A condition on `candidates`: the table has a row for the newest profile under this model."""
+class Shelf(NamedTuple):
+    """Where one kind of computed row is kept: a table, and the rest of its primary key."""
+
+    table: sa.Table
+    labels: dict[str, str]
+
+
+def has_row(table: sa.Table, prefix: str = "") -> sa.Exists:
+    """A condition on `candidates`: the table has a row for the newest profile.
+
+    It takes the parameter `model`, and each of the shelf's labels under the prefix.
+    """
+    labels = list(table.primary_key)[3:]
     return sa.exists().where(
-        table.c.model_id == model_id,
+        table.c.model_id == sa.bindparam("model"),
         table.c.candidate_id == _C.id,
         table.c.version == _C.version,
-        *(table.c[name] == value for name, value in others.items()),
+        *(column == sa.bindparam(prefix + column.name) for column in labels),
     )
+
+
+@cache
+def _lacking(*tables: sa.Table) -> ByKeys:
+    def build(among: Among) -> sa.Select:
+        present = [has_row(table, f"{table.name}_") for table in tables]
+        query = profiles.newest_among(among).where(~sa.and_(*present))
+        return query.add_columns(*present) if len(tables) > 1 else query
+
+    return ByKeys(build)
 
 
 def lacking(
-    conn: sa.Connection, keys: Ids, names: Iterable[str], wanted: Sequence[sa.Exists]
-) -> tuple[Batch, list[list[int]]]:
-    """The newest profiles that lack any of the wanted rows, and the positions that lack each."""
-    query = profiles.NEWEST.add_columns(*wanted).where(among(_C.id, keys), ~sa.and_(*wanted))
-    columns = fetch_columns(conn, query.order_by(_C.id), 5 + len(wanted))
-    positions = [[row for row, has in enumerate(flags) if not has] for flags in columns[5:]]
-    return profiles.unpack(conn, columns[:5], names), positions
-
-
-def new_rows(
-    conn: sa.Connection, table: sa.Table, model_id: int, batch: Batch, **others: str
-) -> list[int]:
-    """The positions in the batch for which the table has no row yet."""
-    query = sa.select(table.c.candidate_id, table.c.version).where(
-        table.c.model_id == model_id,
-        among(table.c.candidate_id, compact(batch.keys)),
-        *(table.c[name] == value for name, value in others.items()),
-    )
-    present = set(conn.execute(query).all())
-    names = enumerate(zip(batch.keys, batch.versions, strict=True))
-    return [row for row, name in names if name not in present] if present else [*range(len(batch))]
+    conn: sa.Connection, model_id: int, keys: Ids, names: Iterable[str], shelves: Sequence[Shelf]
+) -> tuple[Batch, list[Sequence[int]]]:
+    """The newest profiles that lack a row on any shelf, and the positions that lack each."""
+    labels = {f"{t.name}_{name}": value for t, named in shelves for name, value in named.items()}
+    rows = _lacking(*(shelf.table for shelf in shelves)).rows(conn, keys, model=model_id, **labels)
+    batch = profiles.unpack(conn, rows, names)
+    if len(shelves) == 1:
+        return batch, [range(len(batch))]
+    present = by_column([row[-len(shelves) :] for row in rows], len(shelves))
+    return batch, [np.flatnonzero(np.logical_not(flags)).tolist() for flags in present]

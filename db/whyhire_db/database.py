@@ -5,7 +5,8 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial, wraps
+from typing import Any, TypeVar
 
 import orjson
 import sqlalchemy as sa
@@ -13,7 +14,10 @@ import sqlalchemy as sa
 from whyhire.errors import RequestError
 from whyhire_db.settings import Settings
 
+T = TypeVar("T")
 _SQLITE_WAIT = 60
+_IDLE_SECONDS = 0.5
+_MOST_REMEMBERED = 1000
 _ON_CONNECT = {
     "sqlite": (
         f"PRAGMA busy_timeout = {_SQLITE_WAIT * 1000}",
@@ -45,7 +49,7 @@ class Database:
         self.engine = sa.create_engine(
             url,
             isolation_level="AUTOCOMMIT",  # reads need no transaction, and `write` begins its own
-            pool_pre_ping=url.get_backend_name() == "postgresql",
+            execution_options={"memory": {}},
             pool_use_lifo=True,
             pool_size=8,
             max_overflow=8,
@@ -54,6 +58,8 @@ class Database:
             json_deserializer=orjson.loads,
         )
         sa.event.listen(self.engine, "connect", self._configure)
+        if self.engine.name == "postgresql":
+            sa.event.listen(self.engine, "checkout", _ping_if_idle)
 
     def _configure(self, connection: Any, _: object) -> None:
         for statement in _ON_CONNECT[self.engine.name]:
@@ -85,8 +91,39 @@ def after_commit(conn: sa.Connection, action: Callable[[], object]) -> None:
     conn.get_execution_options()["after_commit"].append(action)
 
 
+def remembered(read: Callable[..., T]) -> Callable[..., T]:
+    """For a function of rows that never change: each process asks the database once."""
+
+    @wraps(read)
+    def recall(conn: sa.Connection, *key: Any) -> T:
+        options = conn.get_execution_options()
+        memory = options["memory"]
+        if (value := memory.get((read, key))) is None:
+            value = read(conn, *key)
+            if len(memory) > _MOST_REMEMBERED:
+                memory.clear()
+            keep = partial(memory.__setitem__, (read, key), value)
+            if "after_commit" in options:
+                after_commit(conn, keep)  # until then the row may yet be undone
+            else:
+                keep()
+        return value
+
+    return recall
+
+
 def is_sqlite(conn: sa.Connection) -> bool:
     return conn.dialect.name == "sqlite"
+
+
+def _ping_if_idle(connection: Any, record: Any, _: object) -> None:
+    """Replace a connection that died while it rested. A busy one is spared the round trip."""
+    last, record.info["used"] = record.info.get("used"), time.monotonic()
+    if last is not None and record.info["used"] - last > _IDLE_SECONDS:
+        try:
+            connection.execute("")
+        except connection.Error as error:
+            raise sa.exc.DisconnectionError from error
 
 
 def _take_sqlite_write_lock(conn: sa.Connection) -> None:

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from whyhire.reports.spreadsheet import to_csv
 from whyhire_db.advice import Options
-from whyhire_db.bulk import among, fetch_columns
+from whyhire_db.bulk import among, by_column
 from whyhire_db.database import Database
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
@@ -42,7 +42,7 @@ def result_tables(
     for start in range(0, max(pool.keys_issued, 1), _CHUNK):
         with db.read() as conn:
             chunk = query.where(among(_C.id, pool.keys[start : start + _CHUNK]))
-            ids, versions, scores, packed, bodies = fetch_columns(conn, chunk, 5)
+            ids, versions, scores, packed, bodies = by_column(conn.execute(chunk).all(), 5)
         values = np.frombuffer(b"".join(row or blank for row in packed), "<f4")
         why = values.reshape(len(ids), len(card.spec.features)).T
         score = pd.array(scores, "Float64")

@@ -1,11 +1,14 @@
 """The results feed: the log of every change to a pool's pointers.
 
 Positions come from a counter on the pool's row. A writer keeps that row locked until it commits,
-so positions become visible in order and without gaps, which a sequence would not promise.
+so positions become visible in order and without gaps, which a sequence would not promise. Only a
+restore leaves a gap, so that a cursor from the lost time is refused and cannot skip new entries.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import sqlalchemy as sa
@@ -28,6 +31,10 @@ _ADVANCE = (
     .returning(pools.c.feed_position)
 )
 _INSERT = feed.insert()
+_UNKNOWN_CURSOR = (
+    "This pool's feed has not given out that cursor. If the database was restored from a "
+    "backup, read the feed again from its start."
+)
 
 
 class Erasure(Record):
@@ -45,46 +52,57 @@ class Page:
 
 
 def append(
-    conn: sa.Connection,
-    pool_id: int,
-    model_id: int | None,
-    keys: Sequence[int],
-    versions: Sequence[int],
+    conn: sa.Connection, pool_id: int, model_id: int | None, moved: Sequence[tuple[int, int]]
 ) -> None:
     """Log moved pointers, or erasures if there is no model. Call it late in the transaction."""
-    for start in range(0, len(keys), MOST_IN_A_ROW):
-        part = slice(start, start + MOST_IN_A_ROW)
-        entries = np.array([keys[part], versions[part]], "<i8").T
+    for start in range(0, len(moved), MOST_IN_A_ROW):
+        numbers = chain.from_iterable(moved[start : start + MOST_IN_A_ROW])
+        entries = np.fromiter(numbers, "<i8").reshape(-1, 2)
         entries = entries[entries[:, 0].argsort()]
         last = conn.execute(_ADVANCE, {"pool": pool_id, "count": len(entries)}).scalar_one()
         row = {"pool_id": pool_id, "last_position": last, "first_position": last - len(entries) + 1}
         conn.execute(_INSERT, row | {"model_id": model_id, "entries": entries.tobytes()})
 
 
+def leave_gap(conn: sa.Connection) -> None:
+    """Move every feed past any position that another copy of this database can have given out."""
+    for pool_id, position in conn.execute(sa.select(pools.c.id, pools.c.feed_position)).all():
+        count = max(time.time_ns() // 1000 - position, 2 * MOST_IN_A_ROW)
+        last = conn.execute(_ADVANCE, {"pool": pool_id, "count": count}).scalar_one()
+        row = {"pool_id": pool_id, "first_position": last, "last_position": last}
+        conn.execute(_INSERT, row | {"model_id": None, "entries": b""})
+
+
 def read(conn: sa.Connection, pool: Pool, after: int, limit: int) -> Page:
     """Up to `limit` entries past a position. A page is empty only at the end of the feed."""
     if not 0 <= after <= pool.feed_position:
-        raise RequestError(
-            "This pool's feed has not given out that cursor. If the database was restored from a "
-            "backup, read the feed again from its start."
-        )
+        raise RequestError(_UNKNOWN_CURSOR)
     entries: list[tuple[int, Result | Erasure]] = []
     while not entries and after < pool.feed_position:
         until = min(after + limit, pool.feed_position)
-        entries, after = _between(conn, pool.id, after, until), until
+        page = _between(conn, pool.id, after, until)
+        entries, after = page.entries, page.next
     return Page(entries, after)
 
 
-def _between(
-    conn: sa.Connection, pool_id: int, after: int, until: int
-) -> list[tuple[int, Result | Erasure]]:
-    query = sa.select(_F.first_position, _F.model_id, _F.entries).where(
+def _across_gap(conn: sa.Connection, pool_id: int, after: int) -> int:
+    ends = sa.select(_F.last_position).where(_F.pool_id == pool_id).order_by(_F.last_position)
+    found = conn.scalars(ends.where(_F.last_position >= after).limit(2)).all()
+    if after not in (0, found[0]):
+        raise RequestError(_UNKNOWN_CURSOR)
+    return found[1 if after else 0]
+
+
+def _between(conn: sa.Connection, pool_id: int, after: int, until: int) -> Page:
+    query = sa.select(_F.first_position, _F.last_position, _F.model_id, _F.entries).where(
         _F.pool_id == pool_id,
         _F.last_position.between(after + 1, until + MOST_IN_A_ROW),
         _F.first_position <= until,
     )
+    if not (rows := conn.execute(query).all()):
+        return Page([], _across_gap(conn, pool_id, after))
     by_model: dict[int | None, dict[int, tuple[int, int]]] = {}
-    for first, model_id, packed in conn.execute(query).all():
+    for first, _, model_id, packed in rows:
         skipped = max(after + 1 - first, 0)
         names = np.frombuffer(packed, "<i8").reshape(-1, 2)[skipped : until + 1 - first].tolist()
         by_model.setdefault(model_id, {}).update(enumerate(map(tuple, names), first + skipped))
@@ -95,4 +113,4 @@ def _between(
         else:
             found = results.read(conn, models.by_id(conn, model_id), named.values())
             entries |= {position: found[name] for position, name in named.items() if name in found}
-    return sorted(entries.items())
+    return Page(sorted(entries.items()), min(until, max(row.last_position for row in rows)))

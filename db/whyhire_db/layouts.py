@@ -6,7 +6,6 @@ Each profile names its layout, so it stays readable when the spec changes.
 
 import time
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,8 @@ import sqlalchemy as sa
 
 from whyhire.records import Record
 from whyhire.spec import Spec
+from whyhire_db.bulk import split_rows
+from whyhire_db.database import remembered
 from whyhire_db.tables.pools import layouts
 
 JOINT = "\x1f"  # intake turns it into a space, so no word contains it
@@ -77,29 +78,23 @@ class Layout(Record):
         return columns
 
 
-def split_rows(block: np.ndarray) -> list[bytes]:
-    """Each row of a two-dimensional array as bytes."""
-    if not block.shape[1]:
-        return [b""] * len(block)
-    return np.ascontiguousarray(block).view(f"V{block.shape[1] * block.itemsize}").ravel().tolist()
-
-
 def _canonical(numbers: np.ndarray) -> np.ndarray:
     """Equal profiles must have equal bytes, whatever the sign of a zero or a NaN."""
     return np.where(np.isnan(numbers), np.nan, numbers + 0.0)
 
 
-_parse = lru_cache(256)(Layout.model_validate_json)
 _BY_ID = sa.select(layouts.c.body).where(layouts.c.id == sa.bindparam("id"))
 _BY_BODY = sa.select(layouts.c.id).where(
     layouts.c.pool_id == sa.bindparam("pool_id"), layouts.c.body == sa.bindparam("body")
 )
 
 
+@remembered
 def by_id(conn: sa.Connection, layout_id: int) -> Layout:
-    return _parse(conn.execute(_BY_ID, {"id": layout_id}).scalar_one())
+    return Layout.model_validate_json(conn.execute(_BY_ID, {"id": layout_id}).scalar_one())
 
 
+@remembered
 def register(conn: sa.Connection, pool_id: int, layout: Layout) -> int:
     """The layout's id in this pool. The caller holds the pool's intake."""
     row = {"pool_id": pool_id, "body": layout.model_dump_json()}
@@ -114,4 +109,4 @@ def since(conn: sa.Connection, pool_id: int, moment: float) -> list[Layout]:
     query = sa.select(layouts.c.body).where(
         layouts.c.pool_id == pool_id, layouts.c.created_at > moment
     )
-    return [_parse(body) for body in conn.scalars(query)]
+    return [Layout.model_validate_json(body) for body in conn.scalars(query)]

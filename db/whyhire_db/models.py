@@ -15,6 +15,7 @@ from whyhire.records import Record
 from whyhire.spec import Spec
 from whyhire_db import layouts, log, pools
 from whyhire_db.bulk import upsert
+from whyhire_db.database import remembered
 from whyhire_db.pools import Pool
 from whyhire_db.tables.pools import gans, models, promotions
 
@@ -67,6 +68,7 @@ def _version(row: sa.Row) -> Version:
     return Version(row.id, row.pool_id, row.version, _parse_card(row.card), row.created_at)
 
 
+@remembered
 def by_id(conn: sa.Connection, model_id: int) -> Version:
     return _version(conn.execute(_BY_ID, {"id": model_id}).one())
 

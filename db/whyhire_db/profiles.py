@@ -9,15 +9,23 @@ import pandas as pd
 import sqlalchemy as sa
 
 from whyhire_db import layouts
-from whyhire_db.bulk import Ids, among, fetch_columns
+from whyhire_db.bulk import Among, ByKeys, Ids, by_column
 from whyhire_db.layouts import Columns, Value
 from whyhire_db.tables.candidates import candidates, profiles
 
 _P = profiles.c
 PACKED = sa.select(_P.candidate_id, _P.version, _P.layout_id, _P.numbers, _P.words)
-NEWEST = PACKED.join(
-    candidates, (candidates.c.id == _P.candidate_id) & (candidates.c.version == _P.version)
-)
+
+
+def newest_among(among: Among) -> sa.Select:
+    """Naming the keys on both tables lets the database walk the two indexes side by side."""
+    c = candidates.c
+    query = PACKED.join(candidates, (c.id == _P.candidate_id) & (c.version == _P.version))
+    return query.where(among(c.id), among(_P.candidate_id)).order_by(_P.candidate_id)
+
+
+_NEWEST = ByKeys(newest_among)
+_EVERY = ByKeys(lambda among: PACKED.where(among(_P.candidate_id)).order_by(*profiles.primary_key))
 
 
 @dataclass(frozen=True)
@@ -62,22 +70,18 @@ def _profile(conn: sa.Connection, row: sa.Row) -> Profile:
 
 
 def newest(conn: sa.Connection, keys: Ids, names: Iterable[str]) -> Batch:
-    query = NEWEST.where(among(candidates.c.id, keys)).order_by(candidates.c.id)
-    return unpack(conn, fetch_columns(conn, query, 5), names)
+    return unpack(conn, _NEWEST.rows(conn, keys), names)
 
 
 def pinned(conn: sa.Connection, keys: Ids, versions: dict[int, int], names: Iterable[str]) -> Batch:
     """The given version of each candidate that has one in `versions`, and otherwise the newest."""
-    query = PACKED.where(among(_P.candidate_id, keys)).order_by(_P.candidate_id, _P.version)
-    chosen = {
-        row[0]: row for row in conn.execute(query).all() if row[1] <= versions.get(row[0], row[1])
-    }
-    return unpack(conn, list(zip(*chosen.values(), strict=True)) or [()] * 5, names)
+    chosen = {r[0]: r for r in _EVERY.rows(conn, keys) if r[1] <= versions.get(r[0], r[1])}
+    return unpack(conn, list(chosen.values()), names)
 
 
 def unpack(conn: sa.Connection, packed: Sequence[Sequence[Any]], names: Iterable[str]) -> Batch:
     """A feature that was added to the spec after a profile was stored is unknown in it."""
-    keys, versions, layout_ids, numbers, words = packed
+    keys, versions, layout_ids, numbers, words = by_column(packed, 5)
     if len(distinct := set(layout_ids)) == 1:
         columns = layouts.by_id(conn, layout_ids[0]).unpack(numbers, words)
     else:
@@ -90,4 +94,4 @@ def unpack(conn: sa.Connection, packed: Sequence[Sequence[Any]], names: Iterable
         merged = pd.concat(parts).sort_index() if parts else {}
         columns = {name: merged[name].to_numpy() for name in merged}
     unknown = np.full(len(keys), np.nan)
-    return Batch(list(keys), list(versions), {name: columns.get(name, unknown) for name in names})
+    return Batch(keys, versions, {name: columns.get(name, unknown) for name in names})

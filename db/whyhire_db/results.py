@@ -1,7 +1,8 @@
 """Results, and the pointer that names each candidate's current one."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,10 +13,9 @@ from whyhire.advice.records import Advice
 from whyhire.errors import NotFoundError
 from whyhire.records import Record
 from whyhire_db import advice, models
-from whyhire_db.bulk import Ids, among, compact, fetch_columns, insert_columns
+from whyhire_db.bulk import Among, ByKeys, Ids, compact, insert_columns
 from whyhire_db.candidates import Candidate
-from whyhire_db.coverage import exists_under, new_rows
-from whyhire_db.layouts import split_rows
+from whyhire_db.coverage import Shelf, has_row
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
 from whyhire_db.profiles import Batch
@@ -47,48 +47,65 @@ class Result(Record):
     created_at: float = Field(description="Seconds since 1970")
 
 
-def stored(model: Version, method: str | None = None) -> sa.Exists:
-    """For `coverage.lacking`: the result, or its explanation by another method."""
-    if method in (None, model.card.method):
-        return exists_under(model.id)
-    return exists_under(model.id, explanations, method=str(method))
+def shelf(model: Version, method: str | None = None) -> Shelf:
+    """Where results are kept, or their explanations by another method."""
+    if method is None or method == model.card.method:
+        return Shelf(results, {})
+    return Shelf(explanations, {"method": method})
 
 
 def add(conn: sa.Connection, model: Version, batch: Batch, why: "Explanation") -> int:
-    """Store the batch's results, or its explanations by another method, unless they are there."""
-    default = why.method == model.card.method
-    table, method = (results, {}) if default else (explanations, {"method": why.method})
-    rows = new_rows(conn, table, model.id, batch, **method)
-    if not rows:
-        return 0
-    chosen = slice(None) if len(rows) == len(batch) else rows
+    """Store the batch's results, or its explanations by another method. Returns how many are new."""
+    table, labels = shelf(model, why.method)
     columns = {
         "model_id": model.id,
-        "candidate_id": np.asarray(batch.keys)[chosen].tolist(),
-        "version": np.asarray(batch.versions)[chosen].tolist(),
-        "contributions": split_rows(why.values[chosen].astype("<f4", copy=False)),
+        "candidate_id": np.asarray(batch.keys),
+        "version": np.asarray(batch.versions),
+        "contributions": why.values.astype("<f4", copy=False),
+        **labels,
     }
     if why.error is not None:
-        columns["errors"] = split_rows(why.error[chosen].astype("<f4"))
-    if default:
-        scores = why.scores[chosen]
-        columns |= {"score": scores.tolist(), "band": band(scores).tolist()}
-        columns |= {"created_at": time.time()}
+        columns["errors"] = why.error.astype("<f4")
+    if table is results:
+        scores = why.scores
+        columns |= {"score": scores, "band": band(scores), "created_at": time.time()}
     else:
-        columns |= {**method, "exact": why.exact, "base_value": why.base_value}
-    insert_columns(conn, table, columns)
-    return len(rows)
+        columns |= {"exact": why.exact, "base_value": why.base_value}
+    return insert_columns(conn, table, columns, if_new=True)
 
 
-def point(conn: sa.Connection, model_id: int, keys: Ids) -> list[Sequence[int]]:
+def _moving(among: Among) -> sa.Update:
+    model = sa.bindparam("model", type_=sa.Integer)
+    elsewhere = _C.result_model_id.is_distinct_from(model) | (_C.result_version != _C.version)
+    update = candidates.update().where(among(_C.id), elsewhere, has_row(results))
+    update = update.values(result_model_id=model, result_version=_C.version)
+    return update.returning(_C.id, _C.version)
+
+
+def _reading(among: Among, *, other_method: bool) -> sa.Select:
+    query = sa.select(_R.candidate_id, _R.version, identities.c.outside_id, _R.score, _R.created_at)
+    query = query.join(identities, identities.c.candidate_id == _R.candidate_id)
+    query = query.where(_R.model_id == sa.bindparam("model"), among(_R.candidate_id))
+    if not other_method:
+        return query.add_columns(_R.contributions, _R.errors)
+    other = explanations.c
+    same = (column == other[column.name] for column in results.primary_key)
+    query = query.join(explanations, sa.and_(*same, other.method == sa.bindparam("method")))
+    return query.add_columns(other.contributions, other.errors, other.exact, other.base_value)
+
+
+_POINT = ByKeys(_moving)
+_READ = {
+    t: ByKeys(partial(_reading, other_method=t is not results)) for t in (results, explanations)
+}
+
+
+def point(conn: sa.Connection, model_id: int, keys: Ids) -> list[tuple[int, int]]:
     """Point these candidates to their newest profile's result under the model, where it exists.
 
-    Returns the keys and the versions of those that moved, for the feed.
+    Returns the key and the version of each that moved, for the feed.
     """
-    elsewhere = _C.result_model_id.is_distinct_from(model_id) | (_C.result_version != _C.version)
-    update = candidates.update().where(among(_C.id, keys), elsewhere, exists_under(model_id))
-    update = update.values(result_model_id=model_id, result_version=_C.version)
-    return fetch_columns(conn, update.returning(_C.id, _C.version), 2)
+    return _POINT.rows(conn, keys, model=model_id)
 
 
 def read(
@@ -104,23 +121,15 @@ def read(
     """
     card, names = model.card, set(names)
     keys = compact(key for key, _ in names)
-    query = sa.select(_R.candidate_id, _R.version, identities.c.outside_id, _R.score, _R.created_at)
-    query = query.join(identities, identities.c.candidate_id == _R.candidate_id)
-    query = query.where(_R.model_id == model.id, among(_R.candidate_id, keys))
-    if method in (None, card.method):
-        query = query.add_columns(_R.contributions, _R.errors)
-    else:
-        other = explanations.c
-        same = (column == other[column.name] for column in results.primary_key)
-        query = query.join(explanations, sa.and_(*same, other.method == method))
-        query = query.add_columns(other.contributions, other.errors, other.exact, other.base_value)
+    table, labels = shelf(model, method)
+    rows = _READ[table].rows(conn, keys, model=model.id, **labels)
     given = advice.read(conn, model, keys, advised or advice.Options())
 
     def by_feature(packed: bytes) -> dict[str, float]:
         return dict(zip(card.spec.features, np.frombuffer(packed, "<f4").tolist(), strict=True))
 
     found = {}
-    for key, version, id_, score, created_at, values, errors, *own in conn.execute(query).all():
+    for key, version, id_, score, created_at, values, errors, *own in rows:
         if (key, version) in names:
             exact, base_value = own or (card.exact, card.base_value)
             found[key, version] = Result(

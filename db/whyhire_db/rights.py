@@ -94,7 +94,7 @@ def erase(conn: sa.Connection, pool_id: int, keys: Sequence[int], actor: str) ->
     blank = {"version": 0, "result_model_id": None, "result_version": None}
     conn.execute(tables.candidates.update().where(among(_C.id, keys)).values(**blank))
     pools.update(conn, pool.id, erasures=pool.erasures + len(keys))
-    feed.append(conn, pool.id, None, keys, [0] * len(keys))
+    feed.append(conn, pool.id, None, [(key, 0) for key in keys])
     for key in keys:
         log.record(conn, actor, "candidate.erased", pool.id, key)
     _scrub_after_commit(conn)

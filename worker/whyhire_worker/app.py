@@ -1,5 +1,6 @@
 """The Celery worker. It has one task, which runs the job that a message names."""
 
+import gc
 import logging
 import os
 import socket
@@ -42,6 +43,10 @@ def run_worker(settings: Settings, queues: Sequence[str], processes: int) -> int
             from whyhire_worker.loading import warm_up
 
             warm_up(dispatcher)
+        # A chunk makes a hundred thousand short-lived tuples, and at the default thresholds
+        # looking among them for cycles takes a third of its time.
+        gc.freeze()
+        gc.set_threshold(200_000)
         runners.append(Runner(dispatcher, queues))
 
     @signals.worker_process_shutdown.connect(weak=False)

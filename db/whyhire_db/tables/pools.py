@@ -30,6 +30,7 @@ layouts = sa.Table(
     owner("pool_id", "pools.id", index=True),
     required("body", sa.Text),
     required("created_at", sa.Float),
+    sqlite_autoincrement=True,
 )
 
 models = sa.Table(
@@ -42,7 +43,7 @@ models = sa.Table(
     required("bundle", sa.LargeBinary),
     required("created_at", sa.Float),
     sa.UniqueConstraint("pool_id", "version"),
-    sqlite_autoincrement=True,  # workers cache models by id, so an id is never used again
+    sqlite_autoincrement=True,  # processes remember models and layouts by id, so none is reused
 )
 
 gans = sa.Table(

@@ -34,7 +34,7 @@ def work(run: Run, request: Scoring) -> None:
         computed = _store(conn, pool, model, keys, writes)
         result: dict[str, object] = {"model": model.version}
         if listed:
-            newest = dict(candidates.pointed(conn, keys))
+            newest = candidates.pointed(conn, keys)
             profiles = [(key, newest[key]) for key in request.keys or () if key in newest]
             result |= {"model_id": model.id, "profiles": profiles}
         return run.finish(conn, result, computed)
@@ -58,11 +58,13 @@ def _needs_gan(request: Scoring, model: Version) -> bool:
 def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> list[Write]:
     """Compute, outside any transaction, only what is not stored yet."""
     methods = list(dict.fromkeys((version.card.method, request.method or version.card.method)))
-    wanted = [results.stored(version, method) for method in methods]
+    wanted = [results.shelf(version, method) for method in methods]
     if options := request.advice:
-        wanted.append(advice.stored(version, options))
+        wanted.append(advice.shelf(version, options))
     with run.dispatcher.read() as conn:
-        batch, lacking = coverage.lacking(conn, keys, version.card.spec.features, wanted)
+        batch, lacking = coverage.lacking(
+            conn, version.id, keys, version.card.spec.features, wanted
+        )
     if not batch:
         return []
     db, writes = run.dispatcher.db, list[Write]()
@@ -87,5 +89,5 @@ def _store(
     computed = sum(write(conn) or 0 for write in writes)
     if pool.erasures != before.erasures:
         rights.delete_personal_rows(conn, pool, rights.erased_among(conn, keys))
-    feed.append(conn, pool.id, model.id, *results.point(conn, model.id, keys))
+    feed.append(conn, pool.id, model.id, results.point(conn, model.id, keys))
     return computed

@@ -28,6 +28,18 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "api_keys",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("pools", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("revoked_at", sa.Float(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_api_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_api_keys_digest")),
+    )
+    op.create_table(
         "appeals",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column(
@@ -217,6 +229,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("candidate_id", name=op.f("pk_protected")),
     )
     op.create_table(
+        "receipts",
+        sa.Column("ticket", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("body", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("ticket", name=op.f("pk_receipts")),
+    )
+    op.create_index(op.f("ix_receipts_created_at"), "receipts", ["created_at"], unique=False)
+    op.create_table(
         "results",
         sa.Column("model_id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column(
@@ -274,6 +295,36 @@ def upgrade() -> None:
             ["pool_id"], ["pools.id"], name=op.f("fk_feed_pool_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("pool_id", "last_position", name=op.f("pk_feed")),
+    )
+    op.create_table(
+        "greenhouse_orders",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column(
+            "candidate_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
+        ),
+        sa.Column("application", sa.Text(), nullable=True),
+        sa.Column("email_key", sa.Text(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Float(), nullable=True),
+        sa.Column("callback", sa.Text(), nullable=True),
+        sa.Column("errors", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["pool_id"], ["pools.id"], name=op.f("fk_greenhouse_orders_pool_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_greenhouse_orders")),
+        sa.UniqueConstraint("pool_id", "url", name=op.f("uq_greenhouse_orders_pool_id_url")),
+    )
+    op.create_index(
+        op.f("ix_greenhouse_orders_candidate_id"),
+        "greenhouse_orders",
+        ["candidate_id"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_greenhouse_orders_due_at"), "greenhouse_orders", ["due_at"], unique=False
     )
     op.create_table(
         "invitations",
@@ -341,6 +392,18 @@ def upgrade() -> None:
         postgresql_where=sa.text("about IS NOT NULL"),
     )
     op.create_index(
+        "ix_jobs_announced",
+        "jobs",
+        ["pool_id"],
+        unique=False,
+        sqlite_where=sa.text(
+            "kind IN ('import', 'rescore', 'train', 'import_model', 'audit', 'audit_export', 'gan', 'compare')"
+        ),
+        postgresql_where=sa.text(
+            "kind IN ('import', 'rescore', 'train', 'import_model', 'audit', 'audit_export', 'gan', 'compare')"
+        ),
+    )
+    op.create_index(
         "ix_jobs_parent",
         "jobs",
         ["parent_id"],
@@ -360,6 +423,7 @@ def upgrade() -> None:
             ["pool_id"], ["pools.id"], name=op.f("fk_layouts_pool_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_layouts")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_layouts_pool_id"), "layouts", ["pool_id"], unique=False)
     op.create_table(
@@ -408,6 +472,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("pool_id", "kind", "due_at", name=op.f("pk_slots")),
     )
     op.create_table(
+        "webhooks",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("events", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("batch_size", sa.Integer(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Float(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=True),
+        sa.Column("disabled", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["pool_id"], ["pools.id"], name=op.f("fk_webhooks_pool_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_webhooks")),
+    )
+    op.create_index(op.f("ix_webhooks_pool_id"), "webhooks", ["pool_id"], unique=False)
+    op.create_table(
         "audits",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("pool_id", sa.Integer(), nullable=False),
@@ -424,6 +508,26 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_audits_pool_id"), "audits", ["pool_id"], unique=False)
     op.create_table(
+        "deliveries",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("webhook_id", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("status", sa.Integer(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("seconds", sa.Float(), nullable=False),
+        sa.Column("at", sa.Float(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["webhook_id"],
+            ["webhooks.id"],
+            name=op.f("fk_deliveries_webhook_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_deliveries")),
+    )
+    op.create_index(op.f("ix_deliveries_at"), "deliveries", ["at"], unique=False)
+    op.create_index("ix_deliveries_webhook", "deliveries", ["webhook_id", "id"], unique=False)
+    op.create_table(
         "gans",
         sa.Column("model_id", sa.Integer(), nullable=False),
         sa.Column("weights", sa.Text(), nullable=False),
@@ -432,6 +536,34 @@ def upgrade() -> None:
             ["model_id"], ["models.id"], name=op.f("fk_gans_model_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("model_id", name=op.f("pk_gans")),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("webhook_id", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("happened_at", sa.Float(), nullable=False),
+        sa.Column("sent", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["webhook_id"], ["webhooks.id"], name=op.f("fk_outbox_webhook_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_outbox")),
+        sa.UniqueConstraint(
+            "webhook_id",
+            "event",
+            "subject",
+            "happened_at",
+            name=op.f("uq_outbox_webhook_id_event_subject_happened_at"),
+        ),
+    )
+    op.create_index(
+        "ix_outbox_waiting",
+        "outbox",
+        ["webhook_id", "happened_at"],
+        unique=False,
+        sqlite_where=sa.text("NOT sent"),
+        postgresql_where=sa.text("NOT sent"),
     )
     op.create_table(
         "promotions",
