@@ -3,7 +3,7 @@
 Rows go through in blocks that stay in the cache. A block is quantised to byte planes, and eight
 byte comparisons give a tree's leaves for 64 rows at once. Two sums follow from the same leaves.
 The log-odds add float64 leaf values in CatBoost's own order. Tables, such as SHAP values, are kept
-in panels of 16 columns as fixed-point integers, so one vector addition serves a tree and a panel,
+in panels of 8 columns as fixed-point integers, so one vector addition serves a tree and a panel,
 and the sum does not depend on its order.
 
 The two inner loops are written with LLVM's generic vectors, which compile for any processor.
@@ -20,8 +20,9 @@ from numba.extending import intrinsic
 
 from whyhire.model.planes import MAX_DEPTH, Planes
 
-LANES = 16  # columns in a panel: one cache line
+LANES = 8  # columns in a panel
 GROUP = 8  # trees added in one sweep over a block
+_RUN = 8  # rows whose leaves are read as one little-endian word
 _BYTES = 64
 _BLOCK = 1024
 
@@ -82,7 +83,8 @@ def _add_group(
 ) -> Any:
     """totals[r] += tables[k, leaves[trees[k], r]] for each k below GROUP, in order.
 
-    A table has `size` leaves, and holds one float64 or LANES int32 at each.
+    A table has `size` leaves, and holds one float64 or LANES int32 at each. `totals` must have
+    room for `rows` rounded up to whole runs.
     """
     lanes = LANES if tables.dtype == types.int32 else 1
 
@@ -98,14 +100,18 @@ def _add_group(
             tree = builder.sext(builder.load(builder.gep(trees, [index(k)])), index)
             table = builder.gep(tables, [builder.mul(size, index(k * lanes))])
             members.append((table, builder.gep(leaves, [builder.mul(tree, width)])))
-        with cgutils.for_range(builder, rows) as loop:
-            place = _at(builder, totals, builder.mul(loop.index, index(lanes)), cell)
-            total = builder.load(place, align=4)
+        with cgutils.for_range_slice(builder, index(0), rows, index(_RUN)) as (row, _):
+            first = _at(builder, totals, builder.mul(row, index(lanes)), cell)
+            places = [builder.gep(first, [index(r)]) for r in range(_RUN)]
+            sums = [builder.load(place, align=4) for place in places]
             for table, reached in members:
-                leaf = builder.zext(builder.load(builder.gep(reached, [loop.index])), index)
-                found = _at(builder, table, builder.mul(leaf, index(lanes)), cell)
-                total = add(total, builder.load(found, align=4))
-            builder.store(total, place, align=4)
+                word = builder.load(_at(builder, reached, row, ir.IntType(8 * _RUN)), align=1)
+                for r in range(_RUN):
+                    leaf = builder.and_(builder.lshr(word, word.type(8 * r)), word.type(255))
+                    found = builder.gep(builder.bitcast(table, first.type), [leaf])
+                    sums[r] = add(sums[r], builder.load(found, align=4))
+            for place, total in zip(places, sums, strict=True):
+                builder.store(total, place, align=4)
 
     return types.void(totals, tables, size, trees, leaves, width, rows), generate
 
@@ -127,8 +133,8 @@ def _walk(
     in_order = np.empty(len(leaf_values), np.int32)
     for t in range(len(in_order)):
         in_order[t] = t if t < trees else 0
-    for start in range(0, len(sums), width):
-        rows = min(width, len(sums) - start)
+    for start in range(0, columns.shape[1], width):
+        rows = min(width, columns.shape[1] - start)
         for p in range(len(grid)):
             plane, column = grid[p], columns[planes.inputs[p]][start : start + rows]
             entries = planes.entries[planes.starts[p] : planes.starts[p + 1]]
@@ -159,8 +165,8 @@ def _walk(
         for r in range(rows):
             for c in range(len(panels.slots)):
                 slot = np.uint64(panels.slots[c])
-                lane = np.uint64(r * LANES) + (slot & np.uint64(LANES - 1))
-                out[np.uint64(start + r), c] = totals[slot >> np.uint64(4), lane] * panels.unit
+                lane = np.uint64(r * LANES) + slot % np.uint64(LANES)
+                out[np.uint64(start + r), c] = totals[slot // np.uint64(LANES), lane] * panels.unit
 
 
 def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
@@ -195,6 +201,6 @@ def walk(
     scratch = aligned((len(planes.inputs) + len(planes.asked), width), np.uint8)
     grid, leaves = scratch[: len(planes.inputs)], scratch[len(planes.inputs) :]
     totals = aligned((len(panels.starts) - 1, width * LANES), np.int32)
-    sums = np.zeros(len(matrix))
+    sums = np.zeros(len(matrix) + _RUN)
     _walk(columns, planes, leaf_values, panels, grid, leaves, totals, sums, out, counts)
-    return sums
+    return sums[: len(matrix)]

@@ -23,7 +23,7 @@ LOCAL_KINDS = ("local_bar", "waterfall")
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 
 # The salt fixes the SVG's ids. Text stays text, so a browser can show any script.
-_STYLE = {"svg.hashsalt": "whyhire", "svg.fonttype": "none", "interactive": False}
+_STYLE = {"svg.hashsalt": "whyhire", "svg.fonttype": "none"}
 _drawing = threading.Lock()  # shap draws through pyplot and numpy's global generator
 
 
@@ -60,8 +60,8 @@ def draw(
     module = import_module(f"whyhire.reports.plots_{'data' if kind == 'overview' else 'shap'}")
     options = {"feature": feature} if kind == "dependence" else {}
     picture = io.BytesIO()
-    with _drawing, plt.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|The NumPy global RNG")
+    with _drawing, plt.ioff(), plt.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|The NumPy global RNG|All-NaN")
         state, figure = np.random.get_state(), plt.figure()
         try:
             np.random.seed(0)

@@ -15,7 +15,7 @@ _PANELS = 36
 _ACROSS = 4
 _BARS = 8
 _BINS = 24
-_OUTCOMES = {"Positive outcome": "#ff0051", "Negative outcome": "#008bfb", "Undecided": "#b0b0b0"}
+_OUTCOMES = {"Positive outcome": "#00796b", "Negative outcome": "#f4a259", "Undecided": "#b0b0b0"}
 
 
 def overview(figure: Figure, model: Model, table: pd.DataFrame) -> None:

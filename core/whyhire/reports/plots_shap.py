@@ -20,9 +20,11 @@ def beeswarm(figure: Figure, model: Model, table: pd.DataFrame) -> None:
     kinds = np.array([feature.kind for feature in model.encoding.features.values()])
     values.data[:, kinds == "category"] = np.nan
     values.display_data = None
-    shap.plots.beeswarm(values, max_display=_SHOWN, s=10, show=False)
+    shap.plots.beeswarm(
+        values, max_display=_SHOWN, s=10, group_remaining_features=False, show=False
+    )
     figure.axes[0].set_xlabel(f"{_EFFECT}. Grey: a category or an unknown value")
-    _title(figure, "How each feature moves the score", note)
+    _title(figure, "How the main features move the score", note)
 
 
 def bar(figure: Figure, model: Model, table: pd.DataFrame) -> None:
@@ -55,6 +57,8 @@ def dependence(figure: Figure, model: Model, table: pd.DataFrame, feature: str |
         x, words = _by_effect(x, effects, words or [])
     elif model.encoding.features[names[at]].kind == "tags":
         label += " (how many)"
+    if words and np.isnan(x).any():
+        x, words = np.nan_to_num(x, nan=len(words)), [*words, "not given"]
     figure.set_size_inches(8, 5)
     axes = figure.subplots()
     if np.isnan(x).all():
