@@ -187,3 +187,10 @@ def test_training_refuses_a_column_that_gives_the_outcome_away(cells, kind):
 )
 def test_training_accepts_a_strong_honest_predictor(cells, kind):
     assert check(cells, kind) is None
+
+
+def test_the_data_is_found_among_six_sheets():
+    file = public_file("as-saved/six-sheets.xlsx")
+    spec = draft_spec(file, "Decision").spec
+    assert (spec.id, len(read_table(file, spec))) == ("Applicant ID", 100)
+    assert "Decision Date" not in spec.features
