@@ -33,6 +33,14 @@ class Submission:
     outcome: object = None
 
 
+@dataclass(frozen=True)
+class Received:
+    """A stored upload, under the id that its job will have."""
+
+    job_id: str
+    size: int
+
+
 def put_spec(conn: sa.Connection, name: str, spec: Spec, actor: str) -> tuple[Pool, bool]:
     """The pool, and whether it is new. A changed spec takes effect through the next model."""
     if created := pools.create(conn, name, spec, actor):
@@ -90,12 +98,23 @@ def upload(
     dispatcher: Dispatcher, pool: Pool, kind: str, stream: IO[bytes], request: Record, actor: str
 ) -> Job:
     """Store a file, then the job that reads it."""
+    received = receive(dispatcher, pool, stream)
+    with dispatcher.write() as conn:
+        return submit_upload(conn, pool, kind, received, request, actor)
+
+
+def receive(dispatcher: Dispatcher, pool: Pool, stream: IO[bytes]) -> Received:
     job_id = jobs.new_id()
     if not (size := files.receive(dispatcher.db, pool.id, job_id, files.UPLOAD, stream)):
         raise IntakeError("The file is empty.")
-    with dispatcher.write() as conn:
-        log.record(conn, actor, f"{kind}.requested", pool.id, job=job_id, bytes=size)
-        return submit(conn, pool, kind, request, actor, job_id=job_id)
+    return Received(job_id, size)
+
+
+def submit_upload(
+    conn: sa.Connection, pool: Pool, kind: str, file: Received, request: Record, actor: str
+) -> Job:
+    log.record(conn, actor, f"{kind}.requested", pool.id, job=file.job_id, bytes=file.size)
+    return submit(conn, pool, kind, request, actor, job_id=file.job_id)
 
 
 def refuse_second_import(pool: Pool) -> None:
