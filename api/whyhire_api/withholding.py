@@ -31,7 +31,9 @@ def job_error(pool: Pool, job: Job) -> str | None:
 
 def takes_protected(pool: Pool, model: Version) -> bool:
     """Whether this model's plots show a protected attribute."""
-    return bool(model.card.protected_inputs or model.card.spec.features.keys() & pool.spec.protected)
+    return bool(
+        model.card.protected_inputs or model.card.spec.features.keys() & pool.spec.protected
+    )
 
 
 def has_protected_files(conn: sa.Connection, pool: Pool, job: Job) -> bool:

@@ -1,0 +1,101 @@
+"""Results: one candidate's, the feed of all of them, and exports."""
+
+from typing import Literal
+
+from flask import Response
+from pydantic import BaseModel, Field
+
+from whyhire.explain.reasons import Reasons, reasons
+from whyhire_api.bodies import Input
+from whyhire_api.context import dispatcher
+from whyhire_api.replies import MEDIA_TYPES, download, reply
+from whyhire_api.roles import Permission
+from whyhire_api.routing import CANDIDATE, POOL, Routes
+from whyhire_db import exports, feed, log, models, profiles, results
+from whyhire_db.candidates import Candidate
+from whyhire_db.keys import Key
+from whyhire_db.pools import Pool
+from whyhire_db.results import Result
+
+routes = Routes("results")
+
+
+class CurrentResult(Result):
+    reasons: Reasons = Field(description="The explanation in score points and sentences")
+    newest_profile: int
+    pending: bool = Field(description="A newer profile, or a new live model, is still to be scored")
+
+
+@routes.serve(f"GET {CANDIDATE}/result", Permission.READ, CurrentResult)
+def get_result(key: Key, pool: Pool, candidate: Candidate) -> Response:
+    """A candidate's newest result, with its reasons in words"""
+    with dispatcher().read() as conn:
+        result = results.current(conn, candidate)
+        spec = models.get(conn, pool, result.model).card.spec
+        values = profiles.get(conn, candidate.key, result.profile).values
+    values = {name: v for name, v in values.items() if name not in pool.spec.protected}
+    scored = candidate.result_model_id, result.profile
+    current = CurrentResult(
+        **dict(result),
+        reasons=reasons(spec, values, result.contributions, result.base_value),
+        newest_profile=candidate.version,
+        pending=scored != (pool.live_model_id, candidate.version),
+    )
+    return reply(current)
+
+
+class History(BaseModel):
+    results: list[Result]
+
+
+@routes.serve(f"GET {CANDIDATE}/results", Permission.READ, History)
+def list_results(key: Key, pool: Pool, candidate: Candidate) -> Response:
+    """A candidate's results across profile and model versions, newest first"""
+    with dispatcher().read() as conn:
+        return reply(History(results=results.history(conn, pool, candidate)))
+
+
+class FeedQuery(Input):
+    after: str = Field("", description="The last `next`. Leave it out to start at the beginning")
+    limit: int = Field(500, ge=1, le=10_000)
+
+
+class Feed(BaseModel):
+    results: list[Result | feed.Erasure] = Field(description="Empty once you are up to date")
+    next: str
+
+
+@routes.serve(f"GET {POOL}/results", Permission.READ, Feed)
+def read_feed(key: Key, pool: Pool, query: FeedQuery) -> Response:
+    """Every change to the pool's current results, each once and in order"""
+    with dispatcher().read() as conn:
+        page = feed.read(conn, pool, position(pool, query.after), query.limit)
+    return reply(Feed(results=[entry for _, entry in page.entries], next=f"{pool.id}-{page.next}"))
+
+
+def position(pool: Pool, cursor: str) -> int:
+    """-1 for a cursor of another pool, or of a deleted pool of this name, which would skip."""
+    if cursor in ("", "0"):
+        return 0
+    owner, _, number = cursor.partition("-")
+    return int(number) if owner == str(pool.id) and number.isdecimal() and len(number) < 19 else -1
+
+
+@routes.serve(f"GET {POOL}/results.csv", Permission.READ, (MEDIA_TYPES[".csv"],))
+def export_csv(key: Key, pool: Pool) -> Response:
+    """Everyone's result under the live model, as CSV"""
+    return _export(key, pool, "csv")
+
+
+@routes.serve(f"GET {POOL}/results.parquet", Permission.READ, (MEDIA_TYPES[".parquet"],))
+def export_parquet(key: Key, pool: Pool) -> Response:
+    """Everyone's result under the live model, as Parquet"""
+    return _export(key, pool, "parquet")
+
+
+def _export(key: Key, pool: Pool, format: Literal["csv", "parquet"]) -> Response:
+    with dispatcher().write() as conn:
+        model = models.require_live(conn, pool)
+        log.record(conn, key.actor, "results.exported", pool.id, format=format)
+    tables = exports.result_tables(dispatcher().db, pool, model)
+    return download(f"{pool.name}-results.{format}", exports.encode(tables, format))

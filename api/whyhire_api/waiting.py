@@ -1,0 +1,76 @@
+"""Holding a reply until a job ends.
+
+One thread in each process asks the database about all the jobs that are waited for, so a waiting
+request holds no connection, and a hundred of them cost what one does.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import sqlalchemy as sa
+from flask import current_app
+
+from whyhire_db import polling
+from whyhire_db.database import Database
+
+MAX_SECONDS = 60
+MAX_WAITERS = 192  # the server has more threads than this, so other requests are still served
+# Between questions the thread rests for a hundredth of the shortest wait so far, within these.
+_SHORTEST_REST, _LONGEST_REST = 0.0007, 0.025
+
+
+class Watcher:
+    def __init__(self, db: Database) -> None:
+        self.serving: Callable[[], bool] = lambda: True  # a server that stops lets its waiters go
+        self._db = db
+        self._waiters: dict[threading.Event, tuple[str, float]] = {}
+        self._lock = threading.Lock()
+        self._joined = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def wait(self, job_id: str, seconds: float) -> bool:
+        """Return when the job ends or the time is up. False, at once, if too many are waiting."""
+        ended = threading.Event()
+        with self._lock:
+            if len(self._waiters) >= MAX_WAITERS:
+                return False
+            self._waiters[ended] = job_id, time.monotonic()
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._watch, daemon=True)
+                self._thread.start()
+        self._joined.set()
+        ended.wait(min(seconds, MAX_SECONDS))
+        self._release(ended)
+        return True
+
+    def _release(self, *waiters: threading.Event) -> None:
+        with self._lock:
+            for ended in waiters:
+                self._waiters.pop(ended, None)
+                ended.set()
+
+    def _watch(self) -> None:
+        while self._joined.wait():
+            with suppress(sa.exc.SQLAlchemyError), self._db.read() as conn:
+                while self.serving() and self._ask(conn):
+                    pass
+                if self.serving():
+                    continue
+            self._joined.clear()
+            self._release(*list(self._waiters))
+
+    def _ask(self, conn: sa.Connection) -> bool:
+        self._joined.clear()
+        if not (waiters := self._waiters.copy()):
+            return False
+        youngest = time.monotonic() - max(since for _, since in waiters.values())
+        self._joined.wait(min(max(youngest / 100, _SHORTEST_REST), _LONGEST_REST))
+        running = polling.unfinished(conn, {job_id for job_id, _ in waiters.values()})
+        self._release(*(ended for ended, (job_id, _) in waiters.items() if job_id not in running))
+        return True
+
+
+def wait_for(job_id: str, seconds: float) -> bool:
+    return current_app.extensions["watcher"].wait(job_id, seconds)
