@@ -24,7 +24,7 @@ from whyhire_training.split import Split
 
 SURVIVALS = np.array([0.8, 0.85, 0.9, 0.93, 0.96, 0.98])
 # The rate rises while overall survival is under one of these, at no more than its cost ratio.
-BUDGETS = ((0.95, 1.33), (0.85, 2.0))
+BUDGETS = ((0.95, 1.33), (0.8, 2.0))
 
 _REFITS = (3, 8)  # fewest and most: large tables are slower to refit, and their refits agree more
 _REFIT_ROWS = 50_000  # in each refit, and in all of them while the fewest allows

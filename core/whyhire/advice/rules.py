@@ -105,7 +105,9 @@ def _rule(feature: Feature, item: Input) -> tuple[float, ...]:
     reach = feature.max_change or math.inf
     if feature.kind in ("boolean", "category", "tags"):
         scale = scale or 1.0
-    if feature.is_numeric:
+    if item.categories is not None:
+        low, high = 0, len(item.categories)
+    elif feature.is_numeric:
         low = low if feature.min is None else feature.min
         high = high if feature.max is None else feature.max
     if feature.kind == "number" and feature.step is None:

@@ -6,7 +6,8 @@ rise above the anchor is shared out among its variables, each taking the most th
 affordable move of those before it. That caps the score by a sum of one *gain* for each variable,
 which makes the box a knapsack: buy enough gain, for less than the best answer so far, with few
 enough features. The knapsack's Lagrangian bound drops the box or trims its sides, and its solution
-says where to split.
+says where to split. The search dives until a box is dropped, then resumes from the box with the
+lowest bound on its cost.
 """
 
 from typing import NamedTuple
@@ -99,7 +100,7 @@ def _share_gains(
 
 @njit(nogil=True, cache=True)
 def _keep_best(worth: np.ndarray, count: int) -> tuple[float, float]:
-    """Zero all but the `count` highest. Returns the lowest of those, and the highest of the rest."""
+    """Zero all but the `count` highest. Returns the lowest kept and the highest zeroed."""
     lowest, rest = 0.0, 0.0
     for turn in range(min(count, len(worth)) + 1):
         best = -1
@@ -123,7 +124,7 @@ def _buy(
 ) -> tuple[float, float, float, float]:
     """Pick the options that maximise gain - price * cost, within the limits on how many change.
 
-    Returns their gain and cost, then the worth of the last new feature in and of the first left out.
+    Returns their gain and cost, and the worth of the last new feature in and the first left out.
     """
     worth, totals, count, first = b.worth, b.totals, len(b.anchor), 0
     for v in range(count):
@@ -237,18 +238,25 @@ def search(
         np.empty(width, np.int64), np.empty(width), np.empty(width), np.full(width, -1),
     )  # fmt: skip
     wanted = anchor.copy()
-    room = min(len(p.costs), nodes) + 2
-    stack, floors = np.empty((room, count, 2), np.int32), np.zeros(room)
+    stack, floors = np.empty((nodes + 2, count, 2), np.int32), np.empty(nodes + 2)
     for v in range(count):
         stack[0, v, 0], stack[0, v, 1] = p.options[v], p.options[v + 1] - 1
     best, beat = np.inf, ceiling
-    size = 1
+    size, floors[0], diving = 1, 0.0, True
     while size and nodes:
-        size -= 1
-        if floors[size] >= beat:
+        size = k = size - 1
+        if not diving and best < np.inf:
+            for other in range(size):
+                k = other if floors[other] < floors[k] else k
+            if floors[k] >= beat:
+                size = 0
+        floor, diving = floors[k], False
+        if floor >= beat:
             continue
+        floors[k] = floors[size]
         for v in range(count):
-            low[v], high[v] = stack[size, v, 0], stack[size, v, 1]
+            low[v], high[v] = stack[k, v, 0], stack[k, v, 1]
+            stack[k, v, 0], stack[k, v, 1] = stack[size, v, 0], stack[size, v, 1]
         cost, spare = _settle(p, b, most, max_changes, avoid, beat)
         if cost >= beat:
             continue
@@ -295,13 +303,13 @@ def search(
             wanted[v] = min(max(wanted[v], low[v]), high[v])
             if wanted[v] != anchor[v] and b.gains[wanted[v]] > merit:
                 split, merit = v, b.gains[wanted[v]]
-        floors[size] = floors[size + 1] = max(floors[size], cost + extra)
+        floors[size] = floors[size + 1] = max(floor, cost + extra)
         if split >= 0 and not moved:
             side = int(wanted[split] < anchor[split])
             cut = (anchor[split] + wanted[split] + 1 - side) // 2
             stack[size + 1, split, side], stack[size, split, 1 - side] = cut, cut - 1 + 2 * side
             size += 1
-        size += 1
+        size, diving = size + 1, True
     bound = min(best, ceiling)
     for k in range(size):
         bound = min(bound, floors[k])

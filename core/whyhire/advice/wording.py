@@ -15,7 +15,8 @@ def word_amount(feature: Feature, label: str, old: float, new: float) -> tuple[V
         value = after = feature.levels[int(new)]
         ends: tuple[float | None, float | None] = (0, len(feature.levels) - 1)
     else:
-        before, after = _number(old), _number(new)
+        # The present value is rounded for reading, but the advised one is shown in full.
+        before, after = _number(old, 4 + len(str(int(old)))), _number(new, 15)
         value, ends = int(new) if feature.kind == "integer" else new, (feature.min, feature.max)
     verb, bound, end = ("Raise", "least", ends[1]) if new > old else ("Lower", "most", ends[0])
     if feature.direction and new != end:
@@ -38,9 +39,9 @@ def word_tags(
     return feature.separator.join([*kept, *added]), sentence
 
 
-def _number(value: float) -> str:
+def _number(value: float, digits: int) -> str:
     # Four digits go without a comma, because they may be a year.
-    return f"{value:,.15g}" if abs(value) >= 10_000 else f"{value:.15g}"
+    return f"{value:{',' if abs(value) >= 10_000 else ''}.{digits}g}"
 
 
 def _listed(words: list[str]) -> str:
