@@ -1,0 +1,80 @@
+"""How numbers, times and records read on a page. These are the templates' filters."""
+
+from collections.abc import Callable
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from flask import g
+
+from whyhire.audit.wording import group_name, listed, ratio, scope
+
+_JOBS = {
+    "score": "Score new profiles",
+    "explain": "Explain",
+    "advise": "Find advice",
+    "rescore": "Re-score the pool",
+    "chunk": "Score part of the pool",
+    "whatif": "What-if",
+    "import": "Import a file",
+    "plot": "Draw a plot",
+    "train": "Train a model",
+    "import_model": "Import a model",
+    "audit": "Audit",
+    "audit_export": "Export rows for an auditor",
+    "gan": "Train the GAN",
+    "compare": "Compare advice methods",
+}
+
+
+def points(score: float, threshold: float | None = None) -> str:
+    """A score out of 100. One just under the threshold never reads as equal to it."""
+    text = f"{100 * score:.1f}"
+    if threshold is not None and score < threshold and text == f"{100 * threshold:.1f}":
+        return f"<{text}"
+    return text
+
+
+def signed(value: float) -> str:
+    return f"{value:+.1f}".replace("-", "\N{MINUS SIGN}") if round(value, 1) else "0.0"
+
+
+def _local(seconds: float) -> datetime:
+    zone = g.pool.settings.time_zone if "pool" in g else "UTC"
+    return datetime.fromtimestamp(seconds, ZoneInfo(zone))
+
+
+def day(seconds: float) -> str:
+    local = _local(seconds)
+    return f"{local.day} {local:%b %Y}"
+
+
+def moment(seconds: float) -> str:
+    return f"{day(seconds)}, {_local(seconds):%H:%M %Z}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    "points": points,
+    "signed": signed,
+    "day": day,
+    "moment": moment,
+    "duration": duration,
+    "counted": counted,
+    "ratio": ratio,
+    "scope": scope,
+    "listed": listed,
+    "group_name": group_name,
+    "thousands": "{:,}".format,
+    "percent": "{:.0%}".format,
+    "person": lambda actor: actor.removeprefix("user:"),
+    "job_title": lambda job: _JOBS.get(job.kind, job.kind),
+}
