@@ -9,7 +9,8 @@ from whyhire_cli.supervisor import follow_supervisor
 
 SECTIONS = {
     "On a file": ("demo", "init", "run", "audit", "explain", "plot", "compare"),
-    "The service": ("serve", "api", "worker", "scheduler", "migrate"),
+    "The service": ("serve", "api", "worker", "scheduler", "health"),
+    "Its database": ("migrate", "backup", "restore"),
     "Its records": ("keys", "users", "pools", "models", "candidates", "jobs", "log"),
 }
 

@@ -11,6 +11,7 @@ from whyhire.errors import WhyhireError
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from whyhire_db.database import Database
     from whyhire_db.pools import Pool
     from whyhire_worker.dispatch.dispatcher import Dispatcher
 
@@ -18,21 +19,37 @@ if TYPE_CHECKING:
 @cache
 def connect() -> "Dispatcher":
     """The database is created or brought up to date first."""
-    import sqlalchemy as sa
-
     from whyhire_db.migrations import upgrade
     from whyhire_db.settings import Settings
     from whyhire_worker.dispatch.dispatcher import Dispatcher
 
     dispatcher = Dispatcher(Settings.from_environment())
-    try:
+    with _explaining(dispatcher.db):
         upgrade(dispatcher.db)
+    return dispatcher
+
+
+@contextmanager
+def database_as_it_is() -> Iterator["Database"]:
+    """For a command that must not migrate it."""
+    from whyhire_db.database import Database
+    from whyhire_db.settings import Settings
+
+    with _explaining(db := Database(Settings.from_environment())):
+        yield db
+
+
+@contextmanager
+def _explaining(db: "Database") -> Iterator[None]:
+    import sqlalchemy as sa
+
+    try:
+        yield
     except sa.exc.DBAPIError as error:
         raise WhyhireError(
-            f"Cannot open the database {dispatcher.db.engine.url!r}: {error.orig}\n"
+            f"Cannot open the database {db.engine.url!r}: {error.orig}\n"
             "Check WHYHIRE_DATABASE_URL, and that the server is running."
         ) from None
-    return dispatcher
 
 
 def actor() -> str:

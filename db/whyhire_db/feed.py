@@ -93,6 +93,18 @@ def _across_gap(conn: sa.Connection, pool_id: int, after: int) -> int:
     return found[1 if after else 0]
 
 
+def cursor(pool: Pool, position: int) -> str:
+    return f"{pool.id}-{position}"
+
+
+def position(pool: Pool, cursor: str) -> int:
+    """-1 for a cursor of another pool, or of a deleted pool of this name, which would skip."""
+    if cursor in ("", "0"):
+        return 0
+    owner, _, number = cursor.partition("-")
+    return int(number) if owner == str(pool.id) and number.isdecimal() and len(number) < 19 else -1
+
+
 def _between(conn: sa.Connection, pool_id: int, after: int, until: int) -> Page:
     query = sa.select(_F.first_position, _F.last_position, _F.model_id, _F.entries).where(
         _F.pool_id == pool_id,

@@ -1,5 +1,7 @@
-"""Which queues have a live worker."""
+"""Which queues have a live worker. The scheduler reports here too, as if it were a queue."""
 
+import os
+import socket
 import time
 from collections.abc import Iterable
 
@@ -7,11 +9,13 @@ import sqlalchemy as sa
 
 from whyhire_db.tables.jobs import workers
 
+SCHEDULER = "scheduler"
 SILENCE = 45  # seconds after which a worker counts as gone
 
 
-def report(conn: sa.Connection, name: str, queues: Iterable[str]) -> None:
-    now = time.time()
+def report(conn: sa.Connection, queues: Iterable[str]) -> None:
+    """Say what this process serves."""
+    name, now = f"{socket.gethostname()}:{os.getpid()}", time.time()
     conn.execute(workers.delete().where(workers.c.name == name))
     if rows := [{"name": name, "queue": queue, "seen_at": now} for queue in queues]:
         conn.execute(workers.insert(), rows)
@@ -21,8 +25,10 @@ def forget_silent(conn: sa.Connection) -> None:
     conn.execute(workers.delete().where(workers.c.seen_at < time.time() - SILENCE))
 
 
-def by_queue(conn: sa.Connection) -> dict[str, int]:
+def by_queue(conn: sa.Connection, *, here: bool = False) -> dict[str, int]:
     query = sa.select(workers.c.queue, sa.func.count()).group_by(workers.c.queue)
+    if here:
+        query = query.where(workers.c.name.startswith(f"{socket.gethostname()}:", autoescape=True))
     return dict(
         conn.execute(query.where(workers.c.seen_at >= time.time() - SILENCE)).all()
     )

@@ -1,8 +1,6 @@
 """From a job id to an ended job: claim it, keep its lease, run its kind, and record a failure."""
 
 import logging
-import os
-import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -99,11 +97,10 @@ class Runner:
 
     def _beat(self) -> None:
         """Renew the lease and show that these queues have a worker, for as long as this lives."""
-        name = f"{socket.gethostname()}:{os.getpid()}"
         while True:
             stopping = self._stopped.is_set()
             with suppress(sa.exc.SQLAlchemyError), self._dispatcher.write() as conn:
-                workers.report(conn, name, () if stopping else self._queues)
+                workers.report(conn, () if stopping else self._queues)
                 if (job := self._current) is not None:
                     with suppress(LostClaimError):
                         ledger.update(conn, job, lease_until=time.time() + self._lease)

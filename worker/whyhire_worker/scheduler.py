@@ -11,19 +11,31 @@ from collections.abc import Callable
 
 from celery import beat
 
+from whyhire_db import workers
 from whyhire_db.settings import Settings
 from whyhire_worker.dispatch.broker import make_celery
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 from whyhire_worker.housekeeping import apply_retention, tidy
+from whyhire_worker.outbound.chores import expire_records, send_callbacks, send_webhooks
 from whyhire_worker.schedule import fire_due
 from whyhire_worker.sweeper import sweep
 
+
+def show_life(dispatcher: Dispatcher) -> None:
+    with dispatcher.write() as conn:
+        workers.report(conn, [workers.SCHEDULER])
+
+
 # Each chore, with the seconds between its runs.
 CHORES: dict[Callable[[Dispatcher], None], float] = {
+    show_life: workers.SILENCE / 4,
     sweep: 1,
     fire_due: 1,
     tidy: 60,
     apply_retention: 60,
+    send_webhooks: 1,
+    send_callbacks: 1,
+    expire_records: 600,
 }
 logger = logging.getLogger(__name__)
 
