@@ -20,7 +20,7 @@ MAX_PRACTICE_ROWS = 40_000
 MAX_PRACTICE_CELLS = 20_000_000
 MARGINS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.9)
 CALIBRATION_ROWS = 500
-CALIBRATED_SHARE = 0.98
+CALIBRATED_SHARE = 0.99
 
 
 @one_thread()
@@ -42,7 +42,7 @@ def fit_parts(
     best = np.argsort(-scores, kind="stable")[: max((scores >= goals[-1]).sum(), MIN_PER_PROTOTYPE)]
     generator: Tensors = {}
     if len(reach.movable):
-        rows = min(MAX_PRACTICE_ROWS, MAX_PRACTICE_CELLS // int(space.ramps.sum()))
+        rows = min(MAX_PRACTICE_ROWS, MAX_PRACTICE_CELLS // len(space.ramp_columns))
         if surrogate is None:
             surrogate = distil(rng, space, _imagine(rng, reach, rows), oracle, np.mean(goals))
         practice, rises = _exercises(rng, _imagine(rng, reach, rows), oracle, goals)
@@ -72,11 +72,11 @@ def _imagine(rng: np.random.Generator, reach: Reach, rows: int) -> Reach:
 def _exercises(
     rng: np.random.Generator, reach: Reach, oracle: Oracle, goals: list[float]
 ) -> tuple[Reach, np.ndarray]:
-    """Rows below a goal and the log-odds that they lack. Some have frozen features, as requests do."""
+    """Rows below a goal, some with features frozen as by a request, and the log-odds they lack."""
     rows = len(reach.start)
     frozen = rng.random((rows, len(reach.most))) < rng.choice([0, 0, 0.25], (rows, 1))
     rises = rng.uniform(goals[-1], goals[0] + 0.4, rows) - oracle(reach.start)
-    # If the model passes nearly everyone, the rest still give the generator something to learn from.
+    # Even a model that passes everyone leaves the generator some rows to learn from.
     wanted = rises >= min(0, np.quantile(rises, 0.9))
     return replace(reach, free=reach.free & ~frozen[:, reach.owners]).take(wanted), rises[wanted]
 
@@ -88,9 +88,8 @@ def _calibrate(proposer: Proposer, reach: Reach, oracle: Oracle, goal: float) ->
     def passing(method: str, margin: float) -> int:
         return int((oracle(proposer.propose(method, reach, rises, margin)[0]) >= goal).sum())
 
-    margins = {}
-    for method in METHODS:
+    def least(method: str) -> float:
         enough = CALIBRATED_SHARE * passing(method, MARGINS[-1])
-        place = bisect_left(MARGINS[:-1], True, key=lambda m: passing(method, m) >= enough)  # noqa: B023
-        margins[method] = MARGINS[place]
-    return margins
+        return MARGINS[bisect_left(MARGINS[:-1], True, key=lambda m: passing(method, m) >= enough)]
+
+    return {method: least(method) for method in METHODS}

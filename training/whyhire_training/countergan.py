@@ -17,13 +17,10 @@ from whyhire_training.learning import Learner, batch, new_layers
 Loss = Literal["white", "black"]
 
 STEPS = 4000
-WIDTH = 96
-RATE = 0.004
-# Weights beside the cost of a change, whose weight is 1 under the white-box loss.
-SHORTFALL = 40.0
-DISCRIMINATOR = 0.1
-AUTOENCODER = 1.0
-NOISE, COOL, SAT, SHARP = 1.0, 0.8, 0.01, 10
+WIDTH = 64
+RATE = 0.008
+# The white-box loss's weights beside the cost of a change, whose weight is 1.
+SHORTFALL, DISCRIMINATOR, AUTOENCODER = 120.0, 0.1, 2.0
 # The black-box loss's weights on the cost and the squared size of a change.
 BLACK_COST, BLACK_SQUARE = 0.05, 0.01
 
@@ -43,8 +40,8 @@ def fit_generator(
     """Learn to gain `rises` log-odds within `moves`, while looking like the `real` points."""
     seen, movable = view(surrogate["knots"], moves, rises), len(moves.movable)
     goals = log_odds(surrogate, moves.points) + rises
-    # The spec's scales set the unit of cost, which must not change its balance with the rest.
-    price = moves.price / moves.price.mean()
+    # Where log-odds are easy to gain, each counts for less.
+    urgency = SHORTFALL / rises.abs().mean()
     trust = real_scores / real_scores.mean() if loss == "black" else torch.ones_like(real_scores)
     generator = Learner(new_layers(rng, seen.shape[1], WIDTH, WIDTH, 2 * movable), RATE, STEPS)
     discriminator = Learner(new_layers(rng, real.shape[1], 64, 1), 0.002, STEPS // 2)
@@ -52,15 +49,15 @@ def fit_generator(
         rows = batch(rng, len(seen))
         some, outputs = moves.take(rows), dense(generator.weights, seen[rows])
         # Noise on the gates tries other features, and saturated outputs would stop learning.
-        noise = tensor(rng.logistic(size=some.low.shape)) * NOISE * (1 - COOL * step / STEPS)
-        saturation = SAT * (outputs.abs() - 3).relu().square().sum(1)
+        noise = tensor(rng.logistic(size=some.low.shape)) * (1 - 0.8 * step / STEPS)
+        saturation = 0.01 * (outputs.abs() - 3).relu().square().sum(1)
         gates, amounts = read(outputs + torch.nn.functional.pad(noise, (0, movable)), some)
-        fake, cost = some.apply(gates * amounts), (gates * amounts.abs()) @ price
+        fake, cost = some.apply(gates * amounts), (gates * amounts.abs()) @ moves.price
         caught = softplus(-_judge(discriminator.frozen, fake))
         if loss == "white":
-            shortfall = softplus(goals[rows] - log_odds(surrogate, fake), SHARP)
+            shortfall = softplus(goals[rows] - log_odds(surrogate, fake), beta=20)
             unreal = DISCRIMINATOR * caught + AUTOENCODER * strangeness(autoencoder, fake)
-            losses = SHORTFALL * shortfall + cost + unreal
+            losses = urgency * shortfall + cost + unreal
         else:
             losses = caught + BLACK_COST * cost + BLACK_SQUARE * (gates * amounts.square()).sum(1)
         generator.step((losses + saturation).mean())

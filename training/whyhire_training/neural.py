@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from whyhire.advice.room import Room
-from whyhire.errors import RequestError
+from whyhire.errors import ModelError, RequestError
 from whyhire.model.encoding import Encoding
 from whyhire.model.model import Model
 from whyhire.neural.advise import goals, reach_of
@@ -16,14 +16,14 @@ from whyhire_training.advisers import fit_parts
 from whyhire_training.countergan import Loss
 from whyhire_training.scorer import fit_scorer
 
-# Outcomes are few and noisy, while a surrogate has as many exact answers as it likes.
-CLASSIFIER_RAMPS = 8
-SURROGATE_RAMPS = 16
+RAMPS = 8  # for each number
+# A surrogate must find a tree model's steps in the numbers that advice moves, so those share more.
+MOVING_RAMPS = 400
 MAX_ROWS = 20_000
 
 
 def fit_network(matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, seed: int) -> Network:
-    space = _space(matrix, encoding, CLASSIFIER_RAMPS)
+    space = _space(matrix, encoding, RAMPS)
     directions = np.array([encoding.features[item.feature].direction for item in encoding.inputs])
     weights = fit_scorer(np.random.default_rng(seed), space, matrix, labels, directions)
     return Network(space, arrays(weights))
@@ -33,12 +33,19 @@ def fit_advisers(model: Model, rows: pd.DataFrame, seed: int, loss: Loss = "whit
     """What `countergan`, `rgd` and `csgp` advice need, from the rows that trained the model."""
     if loss not in ("white", "black"):
         raise RequestError(f"{loss!r} is not a CounteRGAN loss. Use white or black.")
+    if model.knowing(rows) is not model:
+        raise ModelError(
+            "Neural advice needs a model's whole list of categories, and an imported model "
+            "does not give it. Use the exact method, or train the model here."
+        )
     rng, classifier = np.random.default_rng(seed), model.classifier
     room = Room.measure(model, rows.iloc[rng.permutation(len(rows))[:MAX_ROWS]])
     if isinstance(classifier, Network):
         space, surrogate = classifier.space, tensors(classifier.weights)
     else:
-        space, surrogate = _space(room.start, model.encoding, SURROGATE_RAMPS), None
+        moving = room.free.any(axis=0) & _graded(model.encoding)
+        ramps = np.where(moving, np.clip(MOVING_RAMPS // max(moving.sum(), 1), RAMPS, 100), RAMPS)
+        space, surrogate = _space(room.start, model.encoding, ramps), None
 
     def oracle(matrix: np.ndarray) -> np.ndarray:
         return classifier.log_odds(matrix.astype(np.float32))
@@ -47,8 +54,11 @@ def fit_advisers(model: Model, rows: pd.DataFrame, seed: int, loss: Loss = "whit
     return Advisers(**fit_parts(rng, space, reach, oracle, goals(model, True), loss, surrogate))
 
 
-def _space(matrix: np.ndarray, encoding: Encoding, ramps: int) -> Space:
-    features = [encoding.features[item.feature] for item in encoding.inputs]
-    graded = [feature.is_numeric or feature.kind == "ordinal" for feature in features]
+def _space(matrix: np.ndarray, encoding: Encoding, ramps: np.ndarray | int) -> Space:
     sizes = [0 if i.categories is None else len(i.categories) + 1 for i in encoding.inputs]
-    return Space.fit(matrix, np.array(graded), np.array(sizes), ramps)
+    return Space.fit(matrix, _graded(encoding) * ramps, np.array(sizes))
+
+
+def _graded(encoding: Encoding) -> np.ndarray:
+    kinds = [encoding.features[item.feature].kind for item in encoding.inputs]
+    return np.isin(kinds, ("number", "integer", "ordinal"))

@@ -14,12 +14,13 @@ from whyhire_training.learning import Learner, batch, new_layers
 Oracle = Callable[[np.ndarray], np.ndarray]
 
 HIDDEN = 48
-CLASSIFIER_STEPS = 800
-SURROGATE_STEPS = 2000
-# A prior on the weights, which counts for less as outcomes grow in number.
-SHRINKAGE = 2.0
-DIRECT = 2.0
 RATE = 0.01
+CLASSIFIER_STEPS = 600
+SURROGATE_STEPS = 2000
+SHRINKAGES = (1.0, 4.0, 16.0)
+MAX_ASIDE = 5000
+
+binary_cross_entropy_with_logits = torch.nn.functional.binary_cross_entropy_with_logits
 
 
 @one_thread()
@@ -30,29 +31,34 @@ def fit_scorer(
     labels: np.ndarray,
     directions: np.ndarray,
 ) -> Tensors:
-    """A classifier that only rises with inputs whose direction is 1, and falls with those of -1."""
-    signs = np.where(space.code == AMOUNT, directions[space.source], 0)
-    signs = np.repeat(signs, space.ramps)[:, None]
-    bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
-    floor, ceiling = map(tensor, bounds)
-    learner = Learner(_new_scorer(rng, space), RATE, CLASSIFIER_STEPS)
-    weights, stored = learner.weights, learner.frozen
-    for _ in range(CLASSIFIER_STEPS):
-        rows = rng.integers(len(matrix), size=256)
+    """A classifier that only rises with inputs whose direction is 1, and falls with those of -1.
+
+    How hard its weights are shrunk is chosen on a fifth of the rows, set aside for the trials.
+    """
+    signs = np.where(space.code == AMOUNT, directions[space.source], 0)[space.ramp_columns, None]
+    floor, ceiling = tensor(np.where(signs > 0, 0, -np.inf)), tensor(np.where(signs < 0, 0, np.inf))
+
+    def error(weights: Tensors, rows: np.ndarray) -> Tensor:
         scores = log_odds(weights, tensor(space.points(matrix[rows])))
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(
-            scores, tensor(labels[rows] * 1.0)
-        )
-        size = sum(weights[f"weight{layer}"].square().sum() for layer in range(3))
-        learner.step(
-            loss
-            + (SHRINKAGE * size + DIRECT * weights["weight_direct"].square().sum()) / len(matrix)
-        )
-        for name in ("weight0", "weight_direct"):
-            stored[name].clamp_(floor, ceiling)
-        for name in ("weight1", "weight2") if signs.any() else ():
-            stored[name].clamp_(min=0)
-    return stored
+        return binary_cross_entropy_with_logits(scores, tensor(labels[rows] * 1.0))
+
+    def fit(rows: np.ndarray, shrinkage: float) -> Tensors:
+        learner = Learner(_new_scorer(rng, space), RATE, CLASSIFIER_STEPS)
+        weights, stored = learner.weights, learner.frozen
+        for _ in range(CLASSIFIER_STEPS):
+            size = sum(weights[f"weight{layer}"].square().sum() for layer in (0, 1, 2, "_direct"))
+            learner.step(error(weights, rng.choice(rows, 256)) + shrinkage * size / len(rows))
+            for name in ("weight0", "weight_direct"):
+                stored[name].clamp_(floor, ceiling)
+            for name in ("weight1", "weight2") if signs.any() else ():
+                stored[name].clamp_(min=0)
+        return stored
+
+    rows = rng.permutation(len(matrix))
+    aside, rest = np.split(rows, [min(len(rows) // 5, MAX_ASIDE)])
+    return fit(
+        rows, min(SHRINKAGES, key=lambda shrinkage: error(fit(rest, shrinkage), aside).item())
+    )
 
 
 def distil(
@@ -64,7 +70,7 @@ def distil(
     points = torch.stack([moves.points, moves.apply(move)])
     truth = tensor(np.stack([oracle(reach.start), oracle(reach.matrix(space, move))]))
     care = 1 / (1 + ((truth[1] - goal) / 2).square())
-    learner = Learner(_new_scorer(rng, space), 0.01, SURROGATE_STEPS)
+    learner = Learner(_new_scorer(rng, space), RATE / 2, SURROGATE_STEPS)
     for _ in range(SURROGATE_STEPS):
         rows = batch(rng, len(care), 128)
         scores = log_odds(learner.weights, points[:, rows].flatten(0, 1))
@@ -82,7 +88,7 @@ def _wander(rng: np.random.Generator, moves: Moves) -> Tensor:
 
 
 def _new_scorer(rng: np.random.Generator, space: Space) -> Tensors:
-    width = int(space.ramps.sum())
+    width = len(space.ramp_columns)
     return new_layers(rng, width, HIDDEN, HIDDEN, 1) | {
         "weight_direct": tensor(np.zeros((width, 1))),
         "bias_direct": tensor(np.zeros(1)),

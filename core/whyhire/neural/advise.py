@@ -15,6 +15,7 @@ from whyhire.model.encoding import Table
 from whyhire.neural.moves import Reach
 from whyhire.neural.proposer import Proposer
 from whyhire.neural.space import AMOUNT, Space
+from whyhire.neural.weights import Advisers
 
 if TYPE_CHECKING:
     from whyhire.model.model import Model
@@ -42,12 +43,7 @@ def propose(
 
     Until that check, the real model gives only each row's present score.
     """
-    if model.advisers is None:
-        raise ModelError(
-            f"This model was trained without what {method} advice needs. "
-            "Set gan = true under [model] in the spec, or pass gan=True, and train again."
-        )
-    proposer, margin = _proposer(model), model.advisers.margins[method]
+    proposer, margin = _proposer(model), advisers_of(model).margins[method]
     reach = reach_of(model, proposer.space, room)
     before = model.classifier.log_odds(room.start.astype(np.float32))
     matrix, rows = room.start.copy(), np.flatnonzero(expit(before) < model.threshold)
@@ -57,6 +53,15 @@ def propose(
         matrix[rows], gains = proposer.propose(method, reach.take(rows), rises, margin)
         rows = rows[gains < rises]
     return room.snap(matrix), to_advice(model, room, matrix, method, durable, before=expit(before))
+
+
+def advisers_of(model: "Model") -> Advisers:
+    if model.advisers is None:
+        raise ModelError(
+            "This model was trained without what countergan, rgd and csgp advice need. "
+            "Set gan = true under [model] in the spec, or pass gan=True, and train again."
+        )
+    return model.advisers
 
 
 def goals(model: "Model", durable: bool) -> list[float]:
@@ -88,4 +93,4 @@ def reach_of(model: "Model", space: Space, room: Room) -> Reach:
 
 @lru_cache(maxsize=8)
 def _proposer(model: "Model") -> Proposer:
-    return Proposer.load(vars(model.advisers))
+    return Proposer.load(vars(advisers_of(model)))

@@ -11,13 +11,12 @@ from whyhire.neural.runtime import Tensor, Tensors, straight_through, torch
 
 def view(knots: Tensor, moves: Moves, rises: Tensor) -> Tensor:
     """What the generator is shown: the profile, its room, and the log-odds that it must gain."""
-    graded = moves.movable[moves.movable < len(knots)]
-    fine = ramps(knots[graded], moves.points[:, graded])
-    # Fixed features matter mostly through the score, and at full size would drown it.
-    profile = moves.points.clamp(-4, 4) * 0.2
+    fine = ramps(knots[:, torch.isin(knots[0].long(), moves.movable)], moves.points)
+    # The profile has many columns, which at full size would drown the room and the rise.
+    profile = 0.15 * torch.cat([moves.points.clamp(-4, 4), fine], dim=1)
     room = torch.cat([moves.low, moves.high], dim=1).clamp(-4, 4)
     rise = rises[:, None]
-    return torch.cat([profile, fine, room, rise / 2 - 1, 2 * (rise - 1).tanh()], dim=1)
+    return torch.cat([profile, room, rise / 2 - 1, 2 * (rise - 1).tanh()], dim=1)
 
 
 def read(outputs: Tensor, moves: Moves) -> tuple[Tensor, Tensor]:

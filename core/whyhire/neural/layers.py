@@ -9,8 +9,6 @@ from whyhire.neural.runtime import Tensor, Tensors, straight_through, torch
 
 # In float64, sums of products of such multiples are exact, so their order cannot matter.
 GRAIN = 2.0**-20
-# How far off, in standard deviations, a ramp still pulls on a point.
-_PULL = 0.5
 
 softsign = torch.nn.functional.softsign
 
@@ -31,15 +29,19 @@ def dense(weights: Tensors, inputs: Tensor, layers: range = range(3)) -> Tensor:
 
 
 def ramps(knots: Tensor, points: Tensor) -> Tensor:
-    """Points with each graded column replaced by ramps from -0.5 to 0.5."""
-    graded = points[:, : len(knots), None]
-    middles, widths = (knots[:, 1:] + knots[:, :-1]) / 2, knots.diff().clamp(min=GRAIN)
-    offsets = graded - middles
-    heights = (offsets.detach() / widths).clamp_(-0.5, 0.5)
-    if points.requires_grad:
-        # Between a tree model's steps the true gradient is zero, and would lead nowhere.
-        heights = straight_through(heights, softsign(offsets / (_PULL + widths / 2)) / 2)
-    return torch.cat([heights.flatten(1), points[:, len(knots) :]], dim=1)
+    """How far up each ramp, from -0.5 to 0.5, each point stands. Shape (rows, ramps).
+
+    Between a tree model's steps the true gradient is zero and would lead nowhere. So a ramp's slope
+    spreads past its ends, fading over the distance `pull`.
+    """
+    columns, middles, widths, pulls = knots
+    values, widths = points[:, columns.long()], widths.clamp(min=GRAIN)
+    offsets = values.detach() - middles
+    heights = (offsets / widths).clamp_(-0.5, 0.5)
+    if not points.requires_grad:
+        return heights
+    fading = offsets.abs_().sub_(widths / 2).relu_().div_(pulls + 1e-3).add_(1).square_()
+    return straight_through(heights, values / fading.mul_(widths + 2 * pulls))
 
 
 def log_odds(weights: Tensors, points: Tensor, exact: bool = False) -> Tensor:

@@ -60,7 +60,7 @@ class Moves:
     high: Tensor
     offset: Tensor  # how far past a whole step the start lies
     step: Tensor  # these three are (movable,)
-    price: Tensor
+    price: Tensor  # with a mean of 1, so that the unit of cost tips no balance in a loss
     movable: Tensor
     member: Tensor  # (movable, features that can move) 0/1
     clears: Tensor | None  # (movable, columns) 1 between the words of one category
@@ -76,6 +76,7 @@ class Moves:
         low, high = (np.where(word, 1, end[:, at] - start) for end in (reach.low, reach.high))
         # Staying is always allowed, so the range need only hold the real moves.
         low, high = np.where(low == 0, step, low), np.where(high == 0, -step, high)
+        price = reach.weight[at] * spread
         features, owner = np.unique(reach.owners[at], return_inverse=True)
         member = owner[:, None] == np.arange(len(features))
         clears = word[:, None] & (at[:, None] == space.source)
@@ -85,7 +86,7 @@ class Moves:
             high=tensor(np.where(free, high, 0) / spread, dtype),
             offset=tensor(np.where(free & ~word, start, 0) % step / spread, dtype),
             step=tensor(step / spread, dtype),
-            price=tensor(reach.weight[at] * spread, dtype),
+            price=tensor(price / price.mean(), dtype),
             movable=tensor(reach.movable),
             member=tensor(member * 1.0, dtype),
             clears=tensor(clears * 1.0, dtype) if word.any() else None,

@@ -5,6 +5,7 @@ and category word, and a 0/1 column for each input that was ever unknown in trai
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -12,48 +13,50 @@ import numpy as np
 AMOUNT, UNKNOWN = -1, -2
 # Far past any training row, and small enough to square in float32.
 _FURTHEST = 1e3
+_PULL = 0.5  # in standard deviations
 _CELLS_A_BATCH = 2**19
 
 
 @dataclass(frozen=True)
 class Space:
-    """Arrays have shape (columns,). The graded columns, which are not 0/1, come first."""
-
-    source: np.ndarray  # the input that the column is read from
-    code: np.ndarray  # the category that it marks, or AMOUNT, or UNKNOWN
+    source: np.ndarray  # these four are (columns,): the input that a column is read from,
+    code: np.ndarray  # and the category that it marks, or AMOUNT, or UNKNOWN
     centre: np.ndarray
     spread: np.ndarray
-    knots: np.ndarray  # (graded, ramps + 1) rising quantiles of each graded column
+    knots: np.ndarray  # (4, ramps) each ramp's column, middle, width and pull: see `layers.ramps`
 
     @classmethod
-    def fit(cls, matrix: np.ndarray, graded: np.ndarray, sizes: np.ndarray, ramps: int) -> Self:
-        """`graded` marks the numbers and ordinals. `sizes` counts each category's codes, or is 0."""
+    def fit(cls, matrix: np.ndarray, ramps: np.ndarray, sizes: np.ndarray) -> Self:
+        """For each input, `ramps` is the most that a number gets and `sizes` a category's codes.
+
+        Both are 0 for an input of another kind.
+        """
         known = np.isfinite(matrix)
         columns = [
-            *((i, AMOUNT) for i in np.flatnonzero(graded)),
-            *((i, AMOUNT) for i in np.flatnonzero(~graded & (sizes == 0))),
+            *((i, AMOUNT) for i in np.flatnonzero(sizes == 0)),
             *((i, code) for i, size in enumerate(sizes) for code in range(size)),
             *((i, UNKNOWN) for i in np.flatnonzero(~known.all(axis=0))),
         ]
-        source, code = np.array(columns, np.int64).T
-        centre, spread = np.zeros(len(source)), np.ones(len(source))
-        knots = np.zeros((graded.sum(), ramps + 1))
-        for column, at in enumerate(source[: len(knots)]):
-            values = matrix[known[:, at], at].astype(np.float64)
-            if len(values) and values.max() > values.min():
-                centre[column], spread[column] = values.mean(), values.std()
-                knots[column] = _knots((values - centre[column]) / spread[column], ramps)
-        return cls(source, code, centre, spread, knots)
+        centre, spread, knots = np.zeros(len(columns)), np.ones(len(columns)), []
+        for column, (at, code) in enumerate(columns):
+            ends, pull = np.array([0.0, 1.0]), 0.0
+            if code == AMOUNT and ramps[at] and known[:, at].any():
+                values = matrix[known[:, at], at].astype(np.float64)
+                centre[column] = values.mean()
+                if len(distinct := _ends(values, ramps[at])) > 1:
+                    spread[column] = values.std()
+                    ends, pull = (distinct - centre[column]) / spread[column], _PULL
+            knots += [(column, (a + b) / 2, b - a, pull) for a, b in pairwise(ends)]
+        source, codes = np.array(columns, np.int64).T
+        return cls(source, codes, centre, spread, np.array(knots).T)
 
     @property
-    def ramps(self) -> np.ndarray:
-        """How many of the scoring network's inputs each column becomes."""
-        graded, knots = self.knots.shape
-        return np.where(np.arange(len(self.source)) < graded, knots - 1, 1)
+    def ramp_columns(self) -> np.ndarray:
+        return self.knots[0].astype(np.int64)
 
     def batches(self, rows: int) -> list[slice]:
         """So many rows in pieces, each of which takes about the same memory in any space."""
-        size = max(_CELLS_A_BATCH // max(self.ramps.sum(), 128), 16)
+        size = max(_CELLS_A_BATCH // max(len(self.ramp_columns), 128), 16)
         return [slice(first, first + size) for first in range(0, rows, size)]
 
     def points(self, matrix: np.ndarray) -> np.ndarray:
@@ -65,10 +68,9 @@ class Space:
         return np.where(self.code == AMOUNT, amounts.clip(-_FURTHEST, _FURTHEST), marks)
 
 
-def _knots(values: np.ndarray, ramps: int) -> np.ndarray:
-    """Distinct quantiles, with the widest gaps split until there are enough."""
-    knots = np.unique(np.quantile(values, np.linspace(0, 1, ramps + 1)))
-    while len(knots) <= ramps:
-        widest = np.diff(knots).argmax()
-        knots = np.insert(knots, widest + 1, knots[widest : widest + 2].mean())
-    return knots
+def _ends(values: np.ndarray, ramps: int) -> np.ndarray:
+    """Every distinct value if they are few, and otherwise quantiles."""
+    distinct = np.unique(values)
+    if len(distinct) <= ramps + 1:
+        return distinct
+    return np.unique(np.quantile(values, np.linspace(0, 1, ramps + 1)))
