@@ -27,3 +27,17 @@ class Permission(Enum):
 
 def allows(role: str, permission: Permission) -> bool:
     return role in permission.roles
+
+
+_FOR_JOBS = {
+    "audit": Permission.AUDIT,
+    "plot": Permission.AUDIT,
+    "audit_export": Permission.PROTECTED,
+    "import": Permission.STORE,
+    "import_model": Permission.CONFIGURE,
+}
+
+
+def permission_for(kind: str) -> Permission:
+    """What it takes to ask for, cancel or retry a kind of job."""
+    return _FOR_JOBS.get(kind, Permission.SCORE)

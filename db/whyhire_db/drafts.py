@@ -47,10 +47,12 @@ def opened(db: Database, draft_id: str) -> Iterator[IO[bytes]]:
         yield file
 
 
-def adopt(conn: sa.Connection, draft_id: str, pool_id: int) -> None:
-    """Make it the pool's upload. The caller adds an import with the draft's id."""
-    if not conn.execute(job_files.update().where(_mine(draft_id)).values(pool_id=pool_id)).rowcount:
+def adopt(conn: sa.Connection, draft_id: str, pool_id: int) -> int:
+    """Make it the pool's upload, and return its size. The caller adds its import."""
+    update = job_files.update().where(_mine(draft_id)).values(pool_id=pool_id)
+    if not (size := sum(conn.scalars(update.returning(sa.func.length(_F.data))))):
         raise NotFoundError(_GONE)
+    return size
 
 
 def discard(conn: sa.Connection, draft_id: str) -> None:

@@ -14,7 +14,8 @@ from flask.typing import ResponseReturnValue
 
 from whyhire.errors import WhyhireError
 from whyhire_api.context import dispatcher
-from whyhire_api.pages.site import go, set_cookie, site, status_of
+from whyhire_api.failures import status_of
+from whyhire_api.pages.site import go, set_cookie, site
 from whyhire_api.roles import Permission, allows
 from whyhire_db import appeals, candidates, pools, sessions
 from whyhire_db.tokens import new_token

@@ -4,7 +4,6 @@ import logging
 import os
 from typing import Any
 
-import sqlalchemy as sa
 from flask import (
     Blueprint,
     Response,
@@ -18,7 +17,8 @@ from flask import (
 )
 from werkzeug.exceptions import HTTPException, InternalServerError, ServiceUnavailable
 
-from whyhire.errors import ConflictError, NotFoundError, WhyhireError
+from whyhire.errors import WhyhireError
+from whyhire_api.failures import is_outage, status_of
 
 site = Blueprint(
     "pages",
@@ -80,14 +80,10 @@ def download(content: Any, name: str, media_type: str) -> Response:
     return response
 
 
-def status_of(error: WhyhireError) -> int:
-    return {NotFoundError: 404, ConflictError: 409}.get(type(error), 422)
-
-
 @site.errorhandler(HTTPException)
 @site.errorhandler(Exception)
 def error_page(error: Exception) -> Response:
-    if isinstance(error, sa.exc.OperationalError):
+    if is_outage(error):
         logger.error("The database did not answer", exc_info=error)
         error = ServiceUnavailable("The database did not answer. Try again in a moment.")
     if isinstance(error, WhyhireError):

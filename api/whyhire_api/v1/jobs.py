@@ -11,11 +11,10 @@ from whyhire_api import guard, withholding
 from whyhire_api.bodies import Input
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import MEDIA_TYPES, download, reply, tag, unless_unchanged
-from whyhire_api.roles import Permission, allows
+from whyhire_api.roles import Permission, allows, permission_for
 from whyhire_api.routing import POOL, Routes
 from whyhire_api.v1 import job_replies
 from whyhire_api.v1.job_replies import PREFER, QUEUES_A_JOB, Job
-from whyhire_api.v1.orders import permission_for
 from whyhire_db import files, jobs, log, pools
 from whyhire_db.keys import Key
 from whyhire_db.polling import Stamp

@@ -12,7 +12,7 @@ from whyhire.intake.record import read_id
 from whyhire.reports import plots
 from whyhire_api import guard, withholding
 from whyhire_api.bodies import Cell, Input
-from whyhire_api.roles import Permission
+from whyhire_api.roles import Permission, permission_for
 from whyhire_api.routing import CANDIDATE, POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, queue
 from whyhire_db import jobs, models
@@ -31,18 +31,6 @@ _OPTIONS = {
     "train": {"method", "advice", "force", "seed"},
     **{kind: {"model"} for kind in ("audit", "audit_export", "gan", "compare")},
 }
-_PERMISSIONS = {
-    "audit": Permission.AUDIT,
-    "plot": Permission.AUDIT,
-    "audit_export": Permission.PROTECTED,
-    "import": Permission.STORE,
-    "import_model": Permission.CONFIGURE,
-}
-
-
-def permission_for(kind: str) -> Permission:
-    """What it takes to ask for, cancel or retry a kind of job."""
-    return _PERMISSIONS.get(kind, Permission.SCORE)
 
 
 class Order(Input):

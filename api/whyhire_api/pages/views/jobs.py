@@ -15,7 +15,7 @@ from whyhire_api.context import dispatcher
 from whyhire_api.pages.guard import actor, can, get, post, require
 from whyhire_api.pages.site import DOCUMENT_POLICY, download, go
 from whyhire_api.pages.waiting import job_in
-from whyhire_api.roles import Permission
+from whyhire_api.roles import Permission, permission_for
 from whyhire_db import files, jobs
 from whyhire_db.files import Rejection
 from whyhire_db.jobs import Job
@@ -26,13 +26,6 @@ JOB = "/pools/<pool>/jobs/<job_id>"
 PAGE = 50
 _REJECTIONS_SHOWN = 20
 _VIEWS = {"all": (), "running": jobs.UNFINISHED, "failed": ("failed",)}
-_OWNERS = {
-    "import": Permission.STORE,
-    "audit": Permission.AUDIT,
-    "plot": Permission.AUDIT,
-    "audit_export": Permission.PROTECTED,
-    "import_model": Permission.CONFIGURE,
-}
 
 
 @dataclass(frozen=True)
@@ -66,7 +59,7 @@ def job(pool: Pool, job_id: str) -> str:
                 _as_allowed(pool, job),
                 control.waiting_for(conn, job),
                 _rejections(conn, pool, job, _REJECTIONS_SHOWN),
-                can(_owner(job)),
+                can(permission_for(job.kind)),
                 _may_download(conn, pool, job),
             )
             for job in chain
@@ -77,7 +70,8 @@ def job(pool: Pool, job_id: str) -> str:
 @post(f"{JOB}/<any(cancel, retry):action>", Permission.AUDIT, job)
 def steer_job(pool: Pool, job_id: str, action: str) -> Response:
     with dispatcher().write() as conn:
-        require(_owner(found := job_in(conn, pool, job_id)))
+        found = job_in(conn, pool, job_id)
+        require(permission_for(found.kind))
         (control.cancel if action == "cancel" else control.retry)(conn, found, actor())
     return go(".job", job_id=job_id)
 
@@ -103,11 +97,6 @@ def job_file(pool: Pool, job_id: str, name: str) -> Response:
     if found.kind == "plot":
         return Response(content, mimetype=media_type, headers=DOCUMENT_POLICY)
     return download(content, name, media_type)
-
-
-def _owner(job: Job) -> Permission:
-    """What it takes to start this kind of job, and so to cancel or retry it."""
-    return _OWNERS.get(job.kind, Permission.SCORE)
 
 
 def _may_download(conn: sa.Connection, pool: Pool, job: Job) -> bool:

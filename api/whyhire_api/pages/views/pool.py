@@ -5,7 +5,6 @@ from collections.abc import Callable
 import sqlalchemy as sa
 from flask import Response, render_template, request
 
-from whyhire.reports.spreadsheet import to_csv
 from whyhire_api.context import dispatcher
 from whyhire_api.pages import charts
 from whyhire_api.pages.forms import position
@@ -72,9 +71,8 @@ def _rows(conn: sa.Connection, pool: Pool, view: str, search: str) -> list[Liste
 def results_file(pool: Pool) -> Response:
     with dispatcher().write() as conn:
         model = models.require_live(conn, pool)
-        log.record(conn, actor(), "results.exported", pool.id)
-    tables = enumerate(exports.result_tables(dispatcher().db, pool, model))
-    pieces = (to_csv(table, header=number == 0) for number, table in tables)
+        log.record(conn, actor(), "results.exported", pool.id, format="csv")
+    pieces = exports.encode(exports.result_tables(dispatcher().db, pool, model), "csv")
     return download(pieces, f"{pool.name}-results.csv", "text/csv")
 
 

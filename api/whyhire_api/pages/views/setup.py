@@ -14,10 +14,9 @@ from whyhire_api.pages.forms import typed, uploaded
 from whyhire_api.pages.guard import MAX_FORM_BYTES, MAX_UPLOAD_BYTES, actor, get, post
 from whyhire_api.pages.site import done, go
 from whyhire_api.roles import Permission
-from whyhire_db import drafts, log, pools
+from whyhire_db import drafts, pools
 from whyhire_db.pools import Pool
 from whyhire_worker.dispatch import intake
-from whyhire_worker.dispatch.dispatcher import submit
 from whyhire_worker.dispatch.requests import Importing
 
 DRAFT = "/setup/<draft_id>"
@@ -74,9 +73,8 @@ def create_pool(draft_id: str) -> Response:
     with dispatcher().write() as conn:
         if (pool := pools.create(conn, name, spec, actor())) is None:
             raise ConflictError(f"There is already a pool named {name!r}. Choose another name.")
-        drafts.adopt(conn, draft_id, pool.id)
-        log.record(conn, actor(), "import.requested", pool.id, job=draft_id)
-        submit(conn, pool, "import", Importing(train=True), actor(), job_id=draft_id)
+        file = intake.Received(draft_id, drafts.adopt(conn, draft_id, pool.id))
+        intake.submit_upload(conn, pool, "import", file, Importing(train=True), actor())
     return go(".job", pool=pool.name, job_id=draft_id)
 
 
