@@ -118,7 +118,20 @@ def test_an_unlisted_word_never_becomes_a_rejection(word):
         read_record(SPEC, {}, outcome=word)
     spec = Spec.parse(dict(SPEC) | {"features": {}})
     with pytest.raises(IntakeError, match=f"does not list: '{word}' \\(2\\)"):
-        read_table(f"hired,n\nHired,1\n{word},2\n{word},3\n".encode(), spec)
+        read_table(f"hired,n\nHired,1\nRejected,0\n{word},2\n{word},3\n".encode(), spec)
+
+
+@pytest.mark.parametrize("word", ["Passed over", "B", "2", "Pending", "Withdrawn", "NA", "Offer"])
+def test_the_other_of_two_values_is_the_negative_unless_it_is_open_or_a_success(word):
+    file, spec = (
+        f"hired,n\nHired,1\n{word},2\n{word},3\n".encode(),
+        Spec.parse(dict(SPEC) | {"features": {}}),
+    )
+    if word in ("Passed over", "B", "2"):
+        assert read_table(file, spec)["hired"].tolist() == [True, False, False]
+    else:
+        with pytest.raises(IntakeError, match=f"does not list: '{word}'"):
+            read_table(file, spec)
 
 
 @pytest.mark.parametrize(

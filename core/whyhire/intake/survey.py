@@ -17,7 +17,8 @@ from whyhire.intake.columns import Column, GroupColumn, NumberColumn, OutcomeCol
 from whyhire.intake.convert import convert, other_characters
 from whyhire.intake.grid import Chunk, is_text
 from whyhire.intake.numbers import Written, guess_mark, take_apart
-from whyhire.values import to_text
+from whyhire.intake.words import may_be_open, verdict
+from whyhire.values import fold, to_text
 
 MAX_ROWS = 10_000_000
 MAX_WORDS = 5000
@@ -102,7 +103,7 @@ def survey(
         if isinstance(column, NumberColumn):
             column = _settle(column, styles[position], shown, separator)
         elif isinstance(column, OutcomeColumn):
-            _check_outcomes(column, words[position])
+            column = _settle_outcomes(column, words[position])
         elif _has_vocabulary(column):
             spellings = _usual_spellings(column, words[position])
         readings.append(Reading(column, position, spellings))
@@ -165,21 +166,30 @@ def _settle(
     return replace(column, mark=mark, currency=usual)
 
 
-def _check_outcomes(column: OutcomeColumn, counts: Counter[object]) -> None:
-    """Refuse the file if it has a word that the spec lacks. A single slip is only a bad row."""
+def _settle_outcomes(column: OutcomeColumn, counts: Counter[object]) -> OutcomeColumn:
+    """Refuse the file if it has a word that the spec lacks. A single slip is only a bad row.
+
+    In a column of just two values the other one is the negative, unless it says "not yet".
+    """
     unknown: Counter[str] = Counter()
+    meanings = set()
     for cell, count in counts.items():
         try:
-            column.read(cell)
+            meanings.add(column.read(cell))
         except ValueError:
             unknown[to_text(cell)] += count
     if max(unknown.values(), default=0) > 1:
+        other, *more = set(map(fold, unknown))
+        two_values = not more and True in meanings and False not in meanings
+        if two_values and not (column.outcome.negative or may_be_open(other) or verdict(other)):
+            return replace(column, outcome=column.outcome.model_copy(update={"negative": (other,)}))
         listed = ", ".join(f"{word[:40]!r} ({count:,})" for word, count in unknown.most_common(10))
         raise IntakeError(
             f"The outcome column {column.name!r} holds values that the spec does not list: "
             f"{listed}. So that nothing becomes a rejection by accident, add each to positive, "
             "negative or undecided under [outcome]."
         )
+    return column
 
 
 def _usual_spellings(column: Column, counts: Counter[object]) -> dict[str, str]:

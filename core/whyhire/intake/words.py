@@ -42,7 +42,7 @@ _FAILURE = _listed(
 )
 _NEGATION = re.compile(r"(?:not|no|non|did not|do not|nicht|niet|não|pas|tidak|un|in)[ _-]?(.+)")
 _OPEN = re.compile(
-    r"pending|withdr|progress|process|review|hold|wait|open|active|new|applied|screen|interview|"
+    r"pending|pendiente|pendente|withdr|progress|process|review|hold|wait|open|active|new|applied|screen|interview|"
     r"tbd|unknown|undecided|maybe|yet|declined|cancel|no.?show|no decision|defer|offen|attente"
 )
 
@@ -66,6 +66,11 @@ def verdict(word: str) -> bool | None:
     if (negated := _NEGATION.fullmatch(word)) and negated[1] in _SUCCESS:
         return False
     return _plain_answer(word)
+
+
+def may_be_open(word: str) -> bool:
+    """Whether the word could mean that nobody has decided yet."""
+    return word in UNKNOWN or bool(_OPEN.search(word))
 
 
 def decide(word: str, outcome: Outcome) -> bool | None:
@@ -113,7 +118,7 @@ def sort_outcomes(
     for key in found:
         with suppress(KeyError):
             meanings[key] = decide(key, given)
-    unclear = [k for k in found if meanings[k] is None and k not in UNKNOWN and not _OPEN.search(k)]
+    unclear = [k for k in found if meanings[k] is None and not may_be_open(k)]
     doubt = None
     if False not in meanings.values() and len(unclear) == 1:
         meanings[unclear[0]] = False
