@@ -16,6 +16,7 @@ _SUPERVISED = "WHYHIRE_SUPERVISED"
 _GRACE_SECONDS = 20
 _EARLY_SECONDS = 10
 _EARLY_EXITS = 3
+_RETRY_SECONDS = 3
 
 
 class Supervisor:
@@ -27,7 +28,7 @@ class Supervisor:
         self._roles = roles
         self._environment = {**os.environ, **(environment or {}), _SUPERVISED: "1"}
         self._running: dict[int, tuple[subprocess.Popen, float]] = {}
-        self._early_exits = dict.fromkeys(range(len(roles)), 0)
+        self._early_exits = dict.fromkeys(range(len(roles)), 0)  # of those yet to stay up
 
     def __enter__(self) -> Self:
         # A shell starts background commands with SIGINT ignored, so that one is set too.
@@ -54,16 +55,22 @@ class Supervisor:
         self._running.clear()
 
     def check(self) -> None:
-        """Restart the roles that have exited, or raise if one cannot stay up."""
+        """Restart the roles that have exited, or raise if one has never managed to stay up.
+
+        One that has is tried for ever, since what stops it now may be a database that restarts.
+        """
         for index, (process, started) in list(self._running.items()):
-            if process.poll() is None:
+            age = time.monotonic() - started
+            if age > _EARLY_SECONDS:
+                self._early_exits.pop(index, None)
+            if process.poll() is None or (index not in self._early_exits and age < _RETRY_SECONDS):
                 continue
             _kill_group(self._running.pop(index)[0])
-            failed_early = process.returncode > 0 and time.monotonic() - started < _EARLY_SECONDS
-            self._early_exits[index] = self._early_exits[index] + 1 if failed_early else 0
-            if self._early_exits[index] == _EARLY_EXITS:
-                role = " ".join(self._roles[index])
-                raise WhyhireError(f"`whyhire {role}` stops as soon as it starts. See above.")
+            if process.returncode > 0 and index in self._early_exits:
+                self._early_exits[index] += 1
+                if self._early_exits[index] == _EARLY_EXITS:
+                    role = " ".join(self._roles[index])
+                    raise WhyhireError(f"`whyhire {role}` stops as soon as it starts. See above.")
             self._start(index)
 
     def _start(self, index: int) -> None:
@@ -72,7 +79,7 @@ class Supervisor:
             env=self._environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,  # logs go to standard error
-            start_new_session=True,
+            process_group=0,
         )
         self._running[index] = process, time.monotonic()
 

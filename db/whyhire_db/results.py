@@ -55,7 +55,7 @@ def shelf(model: Version, method: str | None = None) -> Shelf:
 
 
 def add(conn: sa.Connection, model: Version, batch: Batch, why: "Explanation") -> int:
-    """Store the batch's results, or its explanations by another method. Returns how many are new."""
+    """Store results, or explanations by another method, and return how many are new."""
     table, labels = shelf(model, why.method)
     columns = {
         "model_id": model.id,
