@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from apiflask import APIFlask
 
-from whyhire_api import monitoring, openapi, pages, problems, v1
+from whyhire_api import greenhouse, monitoring, openapi, pages, problems, v1
 from whyhire_api.bodies import Request
 from whyhire_api.paths import CandidateId, keep_escaped_slashes
 from whyhire_api.rates import RateLimiter
@@ -36,7 +36,7 @@ def create_app(dispatcher: Dispatcher) -> APIFlask:
     )
     problems.register(app)
     openapi.register(app)
-    for routes in (monitoring.routes, *v1.ROUTES):
+    for routes in (monitoring.routes, *v1.ROUTES, greenhouse.routes):
         app.register_blueprint(routes)
     pages.register(app)
     return app

@@ -14,6 +14,7 @@ MEDIA_TYPES = {
     ".parquet": "application/vnd.apache.parquet",
     ".png": "image/png",
     ".svg": "image/svg+xml",
+    ".txt": "text/plain",
     ".cbm": "application/octet-stream",
     ".whyhire": "application/zip",
 }

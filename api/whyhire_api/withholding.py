@@ -5,10 +5,16 @@ import sqlalchemy as sa
 from whyhire_db import models
 from whyhire_db.files import Rejection
 from whyhire_db.jobs import Job
+from whyhire_db.layouts import Value
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
 
 _WITHHELD = "The value does not fit the spec. An admin or an auditor can see why."
+
+
+def features(pool: Pool, values: dict[str, Value]) -> dict[str, Value]:
+    """A column may have become protected since the profile was stored."""
+    return {name: value for name, value in values.items() if name not in pool.spec.protected}
 
 
 def rejection(pool: Pool, rejected: Rejection) -> Rejection:

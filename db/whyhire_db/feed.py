@@ -79,14 +79,19 @@ def read(conn: sa.Connection, pool: Pool, after: int, limit: int) -> Page:
         raise RequestError(_UNKNOWN_CURSOR)
     entries: list[tuple[int, Result | Erasure]] = []
     while not entries and after < pool.feed_position:
-        until = min(after + limit, pool.feed_position)
-        page = _between(conn, pool.id, after, until)
-        entries, after = page.entries, page.next
+        until = reach(conn, pool, after, limit)
+        entries, after = _between(conn, pool.id, after, until), until
     return Page(entries, after)
 
 
-def _across_gap(conn: sa.Connection, pool_id: int, after: int) -> int:
-    ends = sa.select(_F.last_position).where(_F.pool_id == pool_id).order_by(_F.last_position)
+def reach(conn: sa.Connection, pool: Pool, after: int, limit: int) -> int:
+    """The cursor that is at most `limit` entries further on, for one that is short of the end."""
+    until = min(after + min(limit, MOST_IN_A_ROW), pool.feed_position)
+    last = sa.select(sa.func.max(_F.last_position)).where(*_holding(pool.id, after, until))
+    if reached := conn.scalar(last):
+        return min(until, reached)
+    # The next position is in a gap, and a row with no entries marks the other side.
+    ends = sa.select(_F.last_position).where(_F.pool_id == pool.id).order_by(_F.last_position)
     found = conn.scalars(ends.where(_F.last_position >= after).limit(2)).all()
     if after not in (0, found[0]):
         raise RequestError(_UNKNOWN_CURSOR)
@@ -105,16 +110,21 @@ def position(pool: Pool, cursor: str) -> int:
     return int(number) if owner == str(pool.id) and number.isdecimal() and len(number) < 19 else -1
 
 
-def _between(conn: sa.Connection, pool_id: int, after: int, until: int) -> Page:
-    query = sa.select(_F.first_position, _F.last_position, _F.model_id, _F.entries).where(
+def _holding(pool_id: int, after: int, until: int) -> tuple[sa.ColumnElement[bool], ...]:
+    return (
         _F.pool_id == pool_id,
         _F.last_position.between(after + 1, until + MOST_IN_A_ROW),
         _F.first_position <= until,
     )
-    if not (rows := conn.execute(query).all()):
-        return Page([], _across_gap(conn, pool_id, after))
+
+
+def _between(
+    conn: sa.Connection, pool_id: int, after: int, until: int
+) -> list[tuple[int, Result | Erasure]]:
+    query = sa.select(_F.first_position, _F.model_id, _F.entries)
+    query = query.where(*_holding(pool_id, after, until))
     by_model: dict[int | None, dict[int, tuple[int, int]]] = {}
-    for first, _, model_id, packed in rows:
+    for first, model_id, packed in conn.execute(query).all():
         skipped = max(after + 1 - first, 0)
         names = np.frombuffer(packed, "<i8").reshape(-1, 2)[skipped : until + 1 - first].tolist()
         by_model.setdefault(model_id, {}).update(enumerate(map(tuple, names), first + skipped))
@@ -125,4 +135,4 @@ def _between(conn: sa.Connection, pool_id: int, after: int, until: int) -> Page:
         else:
             found = results.read(conn, models.by_id(conn, model_id), named.values())
             entries |= {position: found[name] for position, name in named.items() if name in found}
-    return Page(sorted(entries.items()), min(until, max(row.last_position for row in rows)))
+    return sorted(entries.items())

@@ -9,7 +9,7 @@ import orjson
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError
-from whyhire_db import audits, feed, jobs, log, models, pools, profiles, results
+from whyhire_db import audits, feed, greenhouse, jobs, log, models, pools, profiles, results
 from whyhire_db.bulk import Ids, among
 from whyhire_db.candidates import Candidate, protected_attributes
 from whyhire_db.database import after_commit, is_sqlite
@@ -41,6 +41,7 @@ def export(conn: sa.Connection, pool: Pool, candidate: Candidate, actor: str) ->
     """All that is held on one candidate, as JSON values."""
     key = candidate.key
     log.record(conn, actor, "candidate.exported", pool.id, key)
+    greenhouse.match(conn, pools.hold(conn, pool.id).id)
     held = {
         "pool": pool.name,
         "id": candidate.id,
@@ -88,6 +89,7 @@ def erase(conn: sa.Connection, pool_id: int, keys: Sequence[int], actor: str) ->
     if not (keys := sorted(holds)):
         return 0
     _erase_from_jobs(conn, pool, keys)
+    greenhouse.match(conn, pool.id)  # an order that was waiting for them holds their email
     labels = audits.labels_of(conn, keys)
     delete_personal_rows(conn, pool, keys)
     audits.forget_labels(conn, pool, labels)
@@ -99,6 +101,15 @@ def erase(conn: sa.Connection, pool_id: int, keys: Sequence[int], actor: str) ->
         log.record(conn, actor, "candidate.erased", pool.id, key)
     _scrub_after_commit(conn)
     return len(keys)
+
+
+def erase_orders(conn: sa.Connection, pool_id: int, email: str, actor: str) -> int:
+    """Erase someone of whom nothing is held but the Greenhouse orders that wait for a profile."""
+    greenhouse.match(conn, pools.hold(conn, pool_id).id)
+    count = greenhouse.delete_waiting(conn, pool_id, email)
+    log.record(conn, actor, "greenhouse.orders_erased", pool_id, orders=count)
+    _scrub_after_commit(conn)
+    return count
 
 
 def delete_personal_rows(conn: sa.Connection, pool: Pool, keys: Ids) -> None:

@@ -1,32 +1,9 @@
 """The routes under /v1, a module for each kind of record."""
 
-from whyhire_api.v1 import (
-    audits,
-    candidates,
-    jobs,
-    keys,
-    log,
-    models,
-    orders,
-    pools,
-    results,
-    rights,
-    uploads,
-)
+from importlib import import_module
 
-ROUTES = [
-    module.routes
-    for module in (
-        pools,
-        uploads,
-        candidates,
-        orders,
-        jobs,
-        results,
-        models,
-        audits,
-        rights,
-        log,
-        keys,
-    )
-]
+_MODULES = (
+    *("pools", "uploads", "candidates", "orders", "jobs", "results", "models", "audits"),
+    *("rights", "log", "webhooks", "greenhouse_orders", "keys"),
+)
+ROUTES = [import_module(f"{__name__}.{name}").routes for name in _MODULES]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from whyhire.errors import RequestError
 from whyhire.intake.record import read_id
-from whyhire_api import idempotency
+from whyhire_api import idempotency, withholding
 from whyhire_api.bodies import Cell, Input, Text
 from whyhire_api.context import dispatcher
 from whyhire_api.openapi import content
@@ -156,8 +156,7 @@ def get_candidate(key: Key, pool: Pool, candidate: Candidate) -> Response:
         **vars(candidate),
         contact={"name": candidate.name, "email": candidate.email},
         profile=candidate.version,
-        # A column may have become protected since this profile was stored.
-        features={name: v for name, v in values.items() if name not in pool.spec.protected},
+        features=withholding.features(pool, values),
         outcomes=[Outcome(**decision._asdict()) for decision in decisions],
     )
     return reply(detail)

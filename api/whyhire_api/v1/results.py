@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+import sqlalchemy as sa
 from flask import Response
 from pydantic import BaseModel, Field
 
 from whyhire.explain.reasons import Reasons, reasons
+from whyhire_api import withholding
 from whyhire_api.bodies import Input
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import MEDIA_TYPES, download, reply
@@ -30,18 +32,20 @@ class CurrentResult(Result):
 def get_result(key: Key, pool: Pool, candidate: Candidate) -> Response:
     """A candidate's newest result, with its reasons in words"""
     with dispatcher().read() as conn:
-        result = results.current(conn, candidate)
-        spec = models.get(conn, pool, result.model).card.spec
-        values = profiles.get(conn, candidate.key, result.profile).values
-    values = {name: v for name, v in values.items() if name not in pool.spec.protected}
+        return reply(in_words(conn, pool, candidate))
+
+
+def in_words(conn: sa.Connection, pool: Pool, candidate: Candidate) -> CurrentResult:
+    result = results.current(conn, candidate)
+    spec = models.get(conn, pool, result.model).card.spec
+    values = withholding.features(pool, profiles.get(conn, candidate.key, result.profile).values)
     scored = candidate.result_model_id, result.profile
-    current = CurrentResult(
+    return CurrentResult(
         **dict(result),
         reasons=reasons(spec, values, result.contributions, result.base_value),
         newest_profile=candidate.version,
         pending=scored != (pool.live_model_id, candidate.version),
     )
-    return reply(current)
 
 
 class History(BaseModel):
@@ -69,16 +73,9 @@ class Feed(BaseModel):
 def read_feed(key: Key, pool: Pool, query: FeedQuery) -> Response:
     """Every change to the pool's current results, each once and in order"""
     with dispatcher().read() as conn:
-        page = feed.read(conn, pool, position(pool, query.after), query.limit)
-    return reply(Feed(results=[entry for _, entry in page.entries], next=f"{pool.id}-{page.next}"))
-
-
-def position(pool: Pool, cursor: str) -> int:
-    """-1 for a cursor of another pool, or of a deleted pool of this name, which would skip."""
-    if cursor in ("", "0"):
-        return 0
-    owner, _, number = cursor.partition("-")
-    return int(number) if owner == str(pool.id) and number.isdecimal() and len(number) < 19 else -1
+        page = feed.read(conn, pool, feed.position(pool, query.after), query.limit)
+    entries = [entry for _, entry in page.entries]
+    return reply(Feed(results=entries, next=feed.cursor(pool, page.next)))
 
 
 @routes.serve(f"GET {POOL}/results.csv", Permission.READ, (MEDIA_TYPES[".csv"],))

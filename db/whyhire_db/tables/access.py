@@ -85,7 +85,7 @@ greenhouse_orders = sa.Table(
     metadata,
     key("id", sa.Text),
     owner("pool_id", "pools.id"),
-    required("url", sa.Text),
+    sa.Column("url", sa.Text),  # for the callback
     sa.Column("candidate_id", BigId, index=True),
     sa.Column("application", sa.Text),  # these two are kept only until the candidate is found
     sa.Column("email_key", sa.Text),

@@ -300,7 +300,7 @@ def upgrade() -> None:
         "greenhouse_orders",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("pool_id", sa.Integer(), nullable=False),
-        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=True),
         sa.Column(
             "candidate_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
         ),

@@ -1,0 +1,66 @@
+"""The scheduler's part: it finds what is due and leaves the sending to threads.
+
+So a slow receiver holds one thread, and never the sweeper or a worker. The threads do not delay
+the scheduler's exit, since what they had in hand is sent again when its lease ends.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from whyhire_db import greenhouse, outbox, pools, receipts, webhooks
+from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_worker.outbound.callbacks import call_back
+from whyhire_worker.outbound.webhooks import deliver
+
+logger = logging.getLogger(__name__)
+
+
+class Senders:
+    """At most so many threads, and one for each name."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self.threads: dict[str, threading.Thread] = {}
+
+    def start(self, name: str, work: Callable[[], None]) -> None:
+        self.threads = {n: thread for n, thread in self.threads.items() if thread.is_alive()}
+        if name not in self.threads and len(self.threads) < self._most:
+            self.threads[name] = threading.Thread(target=_logged, args=[work], daemon=True)
+            self.threads[name].start()
+
+
+def _logged(work: Callable[[], None]) -> None:
+    try:
+        work()
+    except Exception:
+        logger.exception("Sending stopped, and will start again")
+
+
+WEBHOOK_SENDERS, CALLBACK_SENDERS = Senders(32), Senders(8)
+
+
+def send_webhooks(dispatcher: Dispatcher) -> None:
+    with dispatcher.read() as conn:
+        for webhook in webhooks.due(conn):
+            if outbox.has_news(conn, webhook, pools.by_id(conn, webhook.pool_id)):
+                WEBHOOK_SENDERS.start(webhook.id, partial(deliver, dispatcher.db, webhook.id))
+
+
+def send_callbacks(dispatcher: Dispatcher) -> None:
+    with dispatcher.read() as conn:
+        matchable = greenhouse.matchable_pools(conn)
+    for pool_id in matchable:
+        with dispatcher.write() as conn:
+            greenhouse.match(conn, pools.hold(conn, pool_id).id)
+    with dispatcher.read() as conn:
+        due = greenhouse.due(conn, 100)
+    for order in due:
+        CALLBACK_SENDERS.start(order.id, partial(call_back, dispatcher.db, order))
+
+
+def expire_records(dispatcher: Dispatcher) -> None:
+    for expire in (receipts.expire, webhooks.expire_deliveries, outbox.expire, greenhouse.expire):
+        with dispatcher.write() as conn:
+            expire(conn)
