@@ -70,14 +70,36 @@ def test_an_import_gives_catboosts_own_scores_and_their_shapley_values(options, 
 def test_categories_that_the_table_lacks_and_spellings_that_differ_by_case_keep_their_scores():
     frame = raw().replace({"city": {"Lima": "OSLO"}})
     catboost = fit(frame)
-    model, _ = adopt(catboost, frame[~frame["city"].isin(["Pune", "Kyiv"])])
+    with pytest.raises(ModelError, match="one spelling for each value"):
+        adopt(catboost, frame)
+    some = frame[~frame["city"].isin(["Pune", "Kyiv"])]
+    model = import_catboost(catboost._serialize_model(), some, SPEC)
     frame.loc[0, "city"] = "Atlantis"
-    table = adopt(catboost, frame)[1]
+    table = frame.replace({"sex": {0: "Male", 1: "Female"}})
     expected = catboost.predict_proba(frame[COLUMNS])[:, 1]
     assert model.explain(table[:1]).scores == pytest.approx(expected[:1], abs=1e-12)
     assert model.explain(table).scores == pytest.approx(expected, abs=1e-12)
     assert model.score(table) == pytest.approx(expected, abs=1e-12)
     assert np.array_equal(model.catboost.predict_proba(model.encode(table))[:, 1], expected)
+
+
+def test_a_missing_code_stands_in_for_a_blank_unless_the_model_knows_both():
+    spec = with_features(city={"kind": "category", "missing": ["?"]})
+    frame = raw().replace({"city": {"nan": "?"}})
+    catboost = fit(frame)
+    model, table = adopt(catboost, frame, spec)
+    assert model.score(table) == pytest.approx(catboost.predict_proba(frame[COLUMNS])[:, 1])
+    frame = frame.replace({"city": {"Oslo": ""}})
+    with pytest.raises(ModelError, match=r"its own score for '\?'"):
+        adopt(fit(frame), frame, spec)
+
+
+def test_a_blank_is_the_word_that_intake_blanked_and_never_a_real_category():
+    frame = raw().replace({"city": {"nan": "None"}, "degree": {"School": "Unknown"}})
+    catboost = fit(frame)
+    model, table = adopt(catboost, frame)
+    table.loc[:"50", "city"], frame.loc[:49, "city"] = None, ""
+    assert model.score(table) == pytest.approx(catboost.predict_proba(frame[COLUMNS])[:, 1])
 
 
 def test_padded_words_and_booleans_given_as_floats_reach_the_spelling_that_was_learnt():

@@ -62,12 +62,12 @@ def test_a_row_stays_on_its_side_of_the_hold_out_as_the_pool_grows(id_column):
     [
         (raw_pool(30), "Too few outcomes"),
         (raw_pool().assign(hired=None), "Too few outcomes"),
-        (raw_pool().drop(columns="hired"), "Too few outcomes|'hired'"),
+        (raw_pool().drop(columns="hired"), "no column 'hired'"),
         (raw_pool().assign(hired="yes"), "needs both classes"),
     ],
 )
 def test_too_few_outcomes_or_one_class_is_refused(table, message):
-    with pytest.raises((TrainingError, IntakeError), match=message):
+    with pytest.raises(TrainingError, match=message):
         quick(table)
 
 
@@ -120,6 +120,7 @@ def test_every_form_of_a_table_gives_the_same_inputs(rows):
         raw.convert_dtypes(),
         raw.astype("category"),
         raw.to_dict("list"),
+        raw.assign(skills=raw["skills"].str.split(",")),
         raw.assign(
             city=raw["city"].str.upper(), skills=" " + raw["skills"].str.replace(",", " , ")
         ),

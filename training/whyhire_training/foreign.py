@@ -6,6 +6,7 @@ scores differently from a word that it cannot know.
 """
 
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas as pd
 from catboost import CatBoostClassifier
 
 from whyhire.errors import IntakeError, ModelError
+from whyhire.intake.words import UNKNOWN
 from whyhire.model.cells import missing_codes
 from whyhire.model.encoding import MAX_CATEGORIES, MIN_SHARED, OTHER, Encoding, Input
 from whyhire.model.forest import describe
@@ -55,12 +57,20 @@ def foreign_encoding(catboost: CatBoostClassifier, table: pd.DataFrame, spec: Sp
         if item.feature in spec.features and spec.features[item.feature].kind == "boolean":
             words = ["", *_BOOLEANS]
         options = {word: _options(word, item, spec) for word in words}
+        options[""] = [blank for blank in options[""] if not blank or blank not in counts]
         known = _known(catboost, probes, position, options)
         if used[position] and not known:
             raise ModelError(
                 f"The model knows none of the values in {item.feature!r}. "
                 "Spell them in the data as they were spelled in its training."
             )
+        if item.feature in spec.features:
+            lost = _lost_spellings(spec.features[item.feature], counts, known.get(""))
+            for word, other in _known(catboost, probes, position, lost).items():
+                raise ModelError(
+                    f"The model has its own score for {other!r} in {item.feature!r}, which intake "
+                    f"reads as {word!r}. Train it again with one spelling for each value."
+                )
         inputs[position] = _category(item, counts, known)
     return Encoding(features=in_order, inputs=tuple(inputs))
 
@@ -141,7 +151,12 @@ def _options(word: str, item: Input, spec: Spec) -> list[str]:
     """The raw spellings that intake would have turned into this word, likeliest first."""
     declared = spec.features.get(item.feature) or spec.protected[item.feature]
     if not word:
-        return ["", *declared.missing, *_BLANKS]
+        blanks = ["", *declared.missing, *_BLANKS]
+        if declared.kind != "category":  # where intake reads these words as blanks too
+            blanks += [
+                case(w) for w in sorted(UNKNOWN) for case in (str.capitalize, str, str.upper)
+            ]
+        return blanks
     words = [item.spell(word), word]
     if declared.kind == "boolean":
         words += [case(w) for w in _BOOLEANS[word] for case in (str, str.title, str.upper)]
@@ -164,6 +179,16 @@ def _known(
         if (differs := (scores(spellings) != unknown).any(axis=1)).any():
             known[word] = spellings[differs.argmax()]
     return known
+
+
+def _lost_spellings(
+    feature: Feature, words: Collection[str], blank: str | None
+) -> dict[str, list[str]]:
+    """For each word in the table, the spellings that intake may have merged into it."""
+    cases = (str.lower, str.upper, str.title, str.capitalize) if feature.kind == "category" else ()
+    lost = {word: sorted({case(word) for case in cases}.difference(words)) for word in words}
+    lost[""] = [code for code in feature.missing if code != to_text(blank)]
+    return {word: spellings for word, spellings in lost.items() if spellings}
 
 
 def _category(item: Input, counts: Counter[str], known: dict[str, str]) -> Input:

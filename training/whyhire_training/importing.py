@@ -33,7 +33,10 @@ def import_catboost(
     """
     catboost = read_cbm(cbm if isinstance(cbm, bytes) else read_file(cbm))
     _refuse_other_tasks(catboost)
-    table = conform(table, spec)
+    given, table = table, conform(table, spec)
+    for name, feature in spec.features.items():
+        if feature.kind == "category" and name in given:
+            table[name] = given[name].astype("str").array  # CatBoost tells spellings apart
     if table.empty:
         raise ModelError("Importing a model needs some candidates to compare others with.")
     if exported := catboost.get_metadata().get(ENCODING_KEY):

@@ -24,6 +24,12 @@ class Split:
 def split(table: pd.DataFrame, spec: Spec) -> Split:
     """Split a table from `read_table`, or refuse if it cannot support a model."""
     column = spec.outcome.column
+    if column not in table:
+        raise TrainingError(
+            f"The data has no column {column!r}, which the spec names as the outcome."
+        )
+    if column not in table:
+        raise TrainingError(f"The data has no column {column!r}, so no outcomes to learn from.")
     decided = table[table[column].notna()]
     labels = decided[column].to_numpy(bool)
     positives, negatives = int(labels.sum()), int((~labels).sum())

@@ -52,7 +52,7 @@ def _stand_ins(
     for _ in range(_TRADES):
         order, partners = random.permutation(count), np.empty(count, int)
         partners[order] = order[::-1]
-        traded, position = rows.copy(), random.integers(rows.shape[1])
+        traded, position = rows.copy(), int(random.integers(rows.shape[1]))
         traded[:, position] = rows[partners, position]
         gain = misses - (after := (score(traded) - targets) ** 2)
         better = gain + gain[partners] > 0

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from whyhire.spec import Feature
 from whyhire.values import fold, to_boolean, to_tags, to_text
 
 # A mapping of names to equally long arrays costs far less than a DataFrame for a few rows.
-Table = pd.DataFrame | Mapping[str, Any]
+Table: TypeAlias = pd.DataFrame | Mapping[str, Any]
 
 _FEW = 8
 
@@ -68,7 +68,7 @@ def distinct(cells: Any, feature: Feature) -> tuple[np.ndarray, list[Any]]:
     """Each cell's position among some values. The last value, at -1, is the blank."""
     if isinstance(cells, pd.Categorical) and len(cells.categories) <= len(cells):
         codes, values = cells.codes, cells.categories.tolist()
-    elif len(cells) <= _FEW:
+    elif len(cells) <= _FEW or (feature.kind == "tags" and cells.dtype == object):  # maybe lists
         codes, values = np.arange(len(cells)), _plain(cells)
     else:
         codes, found = pd.factorize(cells)
@@ -144,8 +144,9 @@ def tag_flags(cells: Any, feature: Feature, known: Mapping[str, int], out: np.nd
             flags[places(value), column] = 1
     else:
         # Nearly every list of tags may be unique, but the tags in them are few.
-        texts = pa.array([v if type(v) is str else to_text(v) for v in values], pa.large_string())
-        lists = pc.split_pattern(texts, feature.separator)
+        mark = feature.separator
+        texts = [v if type(v) is str else mark.join(to_tags(v, mark)) for v in values]
+        lists = pc.split_pattern(pa.array(texts, pa.large_string()), mark)
         parts = lists.flatten().dictionary_encode()
         found = [places(part) for part in parts.dictionary.to_pylist()]
         holders, indices = pc.list_parent_indices(lists).to_numpy(), parts.indices.to_numpy()

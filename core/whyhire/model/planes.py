@@ -47,7 +47,9 @@ def quantise(forest: "Forest") -> Planes:
             unknown = _TOP * int(forest.nan_bits[levels][0])
             for start in range(0, len(borders), _TOP):
                 planes.append((position, False, unknown, borders[start : start + _TOP]))
-    inputs, is_category, unknowns, entries = zip(*planes or [(0, False, 0, [])], strict=True)
+    inputs, is_category, unknowns, entries = zip(
+        *planes or [(0, False, 0, np.zeros(0))], strict=True
+    )
     return Planes(
         np.array(inputs, np.int32),
         np.array(is_category, bool),

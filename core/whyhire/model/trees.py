@@ -1,5 +1,6 @@
 """The CatBoost model kind."""
 
+import io
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,6 +75,7 @@ class Trees:
 
 def read_cbm(data: bytes) -> CatBoostClassifier:
     try:
-        return CatBoostClassifier().load_model(blob=data)
+        # Loading a blob skips the length checks, and a file that was cut short crashes the process.
+        return CatBoostClassifier().load_model(stream=io.BytesIO(data))
     except CatBoostError as error:
         raise ModelError(f"This is not a CatBoost classifier in .cbm format: {error}") from None

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import shap
+from matplotlib.artist import setp
 from matplotlib.figure import Figure
 
 from whyhire.errors import RequestError
@@ -69,8 +70,9 @@ def dependence(figure: Figure, model: Model, table: pd.DataFrame, feature: str |
     axes.axhline(0, color="#888888", linewidth=0.6, zorder=0)
     axes.set_ylabel(_EFFECT)
     if words:
-        tilt = {"rotation": 40, "ha": "right"} if sum(map(len, words)) > 50 else {}
-        axes.set_xticks(range(len(words)), [plain(word, 24) for word in words], **tilt)
+        axes.set_xticks(range(len(words)), [plain(word, 24) for word in words])
+        if sum(map(len, words)) > 50:
+            setp(axes.get_xticklabels(), rotation=40, ha="right")
         axes.set_xlim(-0.6, len(words) - 0.4)
     if np.isnan(x).any():
         note += ". Ticks at the left edge: value unknown"
