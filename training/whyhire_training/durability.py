@@ -27,7 +27,8 @@ SURVIVALS = np.array([0.8, 0.85, 0.9, 0.93, 0.96, 0.98])
 BUDGETS = ((0.95, 1.33), (0.8, 2.0))
 
 _REFITS = (3, 8)  # fewest and most: large tables are slower to refit, and their refits agree more
-_REFIT_ROWS = 50_000  # in each refit, and in all of them while the fewest allows
+_REFIT_CELLS = 600_000  # in all the refits together, as far as the fewest allows
+_REFIT_ROWS = 50_000  # refits on part of a table disagree more, which errs on the safe side
 _CANDIDATES = (60, 1000)
 _INPUTS = 8000  # changeable inputs in all the candidates, which is what a search's time follows
 _SCOUTS = 200
@@ -106,7 +107,7 @@ def _candidates(model: Model, rows: Split, random: np.random.Generator) -> tuple
 def _refit(model: Model, rows: Split, random: np.random.Generator) -> list[Refit]:
     size = min(len(rows.train), _REFIT_ROWS)
     refits = []
-    for _ in range(np.clip(_REFIT_ROWS // size, *_REFITS)):
+    for _ in range(np.clip(_REFIT_CELLS // (size * len(model.encoding.inputs)), *_REFITS)):
         drawn = random.integers(len(rows.train), size=size)
         matrix, labels = model.encoding.matrix(rows.train.iloc[drawn]), rows.train_labels[drawn]
         seed = int(random.integers(2**31))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
@@ -36,7 +37,7 @@ class Rules:
     is_category: np.ndarray
     most: np.ndarray  # (features,) how many of the feature's inputs may change
     power: np.ndarray  # 10 ** the step's decimal places
-    codes: dict[int, list[float]]  # the values that mean "unknown", by input
+    holes: np.ndarray  # (most codes, inputs) rising: missing codes in steps, padded with NaN
     words: dict[int, dict[int, str]]  # the codes that advice may name, by category input
 
     @classmethod
@@ -44,6 +45,10 @@ class Rules:
         pairs = [(encoding.features[item.feature], item) for item in encoding.inputs]
         low, high, fall, rise, step, weight = np.array([_rule(*pair) for pair in pairs]).T.copy()
         places = [-int(Decimal(str(size)).normalize().as_tuple().exponent) for size in step]
+        codes = [
+            [code for code in _unknown_codes(f) if low[i] <= code <= high[i]]
+            for i, (f, _) in enumerate(pairs)
+        ]
         most = [
             len(columns) if f.kind != "tags" or f.max_change is None else int(f.max_change)
             for f, columns in zip(
@@ -62,7 +67,7 @@ class Rules:
             is_category=np.array([item.categories is not None for _, item in pairs]),
             most=np.array(most, np.int64),
             power=10.0 ** np.maximum(places, 0),
-            codes={i: codes for i, (f, _) in enumerate(pairs) if (codes := _unknown_codes(f))},
+            holes=np.reshape([*zip_longest(*codes, fillvalue=np.nan)], (-1, len(pairs))) / step,
             words={
                 i: _words(f, item.categories)
                 for i, (f, item) in enumerate(pairs)
@@ -94,9 +99,8 @@ class Rules:
         That is a multiple of the step, equal to its own decimal text, which is no missing code.
         """
         counts = way * np.ceil(way * values / self.step - _HAIR)
-        for column, codes in self.codes.items():
-            for code in codes[::way]:
-                counts[np.abs(counts[:, column] - code / self.step[column]) < _HAIR, column] += way
+        for holes in self.holes[::way]:
+            counts += way * (np.abs(counts - holes) < _HAIR)
         return np.rint(counts * self.step * self.power) / self.power + 0.0  # never -0.0
 
 

@@ -18,6 +18,7 @@ from numba import njit
 from whyhire.advice.problem import Problem
 
 _TINY = 1e-10
+_DEEPEST = 16  # CatBoost's limit
 
 
 class _Box(NamedTuple):
@@ -26,15 +27,16 @@ class _Box(NamedTuple):
     low: np.ndarray  # by variable
     high: np.ndarray
     anchor: np.ndarray
+    wanted: np.ndarray
     picks: np.ndarray  # the option that is worth most at the last price, and its worth
     worth: np.ndarray
     gains: np.ndarray  # by option
     used: np.ndarray  # by feature: how many of its variables the anchor moves
-    totals: np.ndarray
-    reached: np.ndarray  # by leaf: a move's leaf, new features and cost
+    totals: np.ndarray  # a new feature's worth, at its last variable
+    reached: np.ndarray  # by move within a tree: its leaf, new features and cost
     counts: np.ndarray
     spent: np.ndarray
-    shares: np.ndarray
+    shares: np.ndarray  # by the bits that a run flips
     seen: np.ndarray
 
 
@@ -49,8 +51,7 @@ def _share_gains(
     score, rise = p.constant, 0.0
     for o in range(len(gains)):
         gains[o] = 0.0
-    stands = np.empty(16, np.int64)
-    opens = np.empty(16, np.int64)
+    stands, opens = np.empty(_DEEPEST, np.int64), np.empty(_DEEPEST, np.int64)
     for t in range(len(trees) - 1):
         tree, leaf, count = trees[t, 0], np.int64(trees[t, 1]), 0
         for g in range(trees[t, 2], trees[t + 1, 2]):
@@ -174,6 +175,37 @@ def _trim(
 
 
 @njit(nogil=True, cache=True)
+def _bound(p: Problem, b: _Box, most: np.ndarray, spare: int, need: float, slack: float) -> float:
+    """The least that the needed gain costs beyond the anchor; infinite if that is over the slack.
+
+    Closes in on the price at which the purchase goes from too little gain to enough. It leaves the
+    box trimmed, and the cheapest purchase that was enough in `wanted`.
+    """
+    price = short_gain = short_cost = full_gain = full_cost = extra = 0.0
+    for turn in range(30):
+        gain, cost, last_in, first_out = _buy(p, b, most, spare, price)
+        worth = gain - price * cost
+        surplus = worth - need + _TINY + (price * slack if turn else 0.0)
+        if surplus < 0:
+            return np.inf
+        if gain >= need or not turn:
+            full_gain, full_cost = gain, cost
+            for v in range(len(b.picks)):
+                b.wanted[v] = b.picks[v]
+        if turn:
+            extra = max(extra, (need - worth) / price)
+            if worth <= short_gain - price * short_cost + _TINY:
+                _trim(p, b, price, surplus, last_in, first_out)
+                break
+            if gain < need:
+                short_gain, short_cost = gain, cost
+        if full_cost <= short_cost or full_gain <= short_gain:
+            break
+        price = (full_gain - short_gain) / (full_cost - short_cost)
+    return extra if full_gain > 0 else np.inf
+
+
+@njit(nogil=True, cache=True)
 def _settle(
     p: Problem, b: _Box, most: np.ndarray, max_changes: int, avoid: np.ndarray, best: float
 ) -> tuple[float, int]:
@@ -231,13 +263,12 @@ def search(
     is infinite without an answer, and a lower bound. A proof lifts that to the cost or the ceiling.
     """
     count, width = len(p.homes), leaves.shape[1]
-    low, high, anchor = np.empty(count, np.int64), np.empty(count, np.int64), p.homes.copy()
+    low, high, anchor, wanted = p.homes.copy(), p.homes.copy(), p.homes.copy(), p.homes.copy()
     b = _Box(
-        low, high, anchor, anchor.copy(), np.empty(count), np.empty(len(p.costs) + 1),
+        low, high, anchor, wanted, p.homes.copy(), np.empty(count), np.empty(len(p.costs) + 1),
         np.zeros(len(most), np.int64), np.empty(count), np.empty(width, np.int64),
         np.empty(width, np.int64), np.empty(width), np.empty(width), np.full(width, -1),
     )  # fmt: skip
-    wanted = anchor.copy()
     stack, floors = np.empty((nodes + 2, count, 2), np.int32), np.empty(nodes + 2)
     for v in range(count):
         stack[0, v, 0], stack[0, v, 1] = p.options[v], p.options[v + 1] - 1
@@ -268,31 +299,8 @@ def search(
             for v in range(count):
                 row[p.inputs[v]] = p.values[anchor[v]]
             continue
-        if rise < need - _TINY:
-            continue
-
-        # Close in on the price at which the purchase goes from too little gain to enough.
-        price = short_gain = short_cost = full_gain = full_cost = extra = 0.0
-        for turn in range(30):
-            gain, spend, last_in, first_out = _buy(p, b, most, spare, price)
-            worth = gain - price * spend
-            extra = max(extra, (need - worth) / price) if turn else 0.0
-            surplus = worth - need + _TINY + (price * slack if turn else 0.0)
-            if surplus < 0:
-                break
-            if gain >= need or not turn:
-                full_gain, full_cost = gain, spend
-                for v in range(count):
-                    wanted[v] = b.picks[v]
-            if turn and worth <= short_gain - price * short_cost + _TINY:
-                _trim(p, b, price, surplus, last_in, first_out)
-                break
-            if turn and gain < need:
-                short_gain, short_cost = gain, spend
-            if full_cost <= short_cost or full_gain <= short_gain:
-                break
-            price = (full_gain - short_gain) / (full_cost - short_cost)
-        if surplus < 0 or full_gain <= 0:
+        extra = _bound(p, b, most, spare, need, slack) if rise >= need - _TINY else np.inf
+        if extra == np.inf:
             continue
 
         split, merit, moved = -1, -np.inf, False
@@ -305,9 +313,12 @@ def search(
                 split, merit = v, b.gains[wanted[v]]
         floors[size] = floors[size + 1] = max(floor, cost + extra)
         if split >= 0 and not moved:
-            side = int(wanted[split] < anchor[split])
-            cut = (anchor[split] + wanted[split] + 1 - side) // 2
-            stack[size + 1, split, side], stack[size, split, 1 - side] = cut, cut - 1 + 2 * side
+            # Cut where half of the wanted gain is reached, and dive into the far side.
+            side, way = (1, -1) if wanted[split] < anchor[split] else (0, 1)
+            cut = anchor[split] + way
+            while cut != wanted[split] and b.gains[cut] < merit / 2:
+                cut += way
+            stack[size + 1, split, side], stack[size, split, 1 - side] = cut, cut - way
             size += 1
         size, diving = size + 1, True
     bound = min(best, ceiling)
