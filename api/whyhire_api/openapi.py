@@ -60,7 +60,7 @@ def _complete_operation(path: str, method: str, operation: dict[str, Any]) -> No
     if (extras := operation.pop("x-extras", None)) is None:
         return  # it needs no key
     parameters = [*operation["parameters"], *extras.get("parameters", ())]
-    if method == "get" and "application/json" in responses["200"]["content"]:
+    if method == "get" and responses["200"]["content"].get("application/json"):
         parameters.append(_IF_NONE_MATCH)
         responses["304"] = {"description": "It still has the ETag that was sent"}
     scheme = "basic" if path.startswith("/greenhouse") else "bearer"

@@ -4,18 +4,17 @@ import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
-import sqlalchemy as sa
 from apiflask import APIFlask, HTTPError
 from flask import Response, request
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel
 from werkzeug.exceptions import HTTPException
 
-from whyhire.errors import ConflictError, NotFoundError, WhyhireError
+from whyhire.errors import WhyhireError
 from whyhire_api import pages
+from whyhire_api.failures import is_outage, status_of
 
 MEDIA_TYPE = "application/problem+json"
-OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 _FOR_PROGRAMS = ("/v1", "/greenhouse", "/healthz", "/readyz", "/metrics", "/openapi.json")
 _MOST_FAULTS = 20
 logger = logging.getLogger(__name__)
@@ -63,12 +62,11 @@ def _unrouted(error: HTTPException) -> ResponseReturnValue:
 
 
 def _mistaken(error: WhyhireError) -> Response:
-    statuses: dict[type, int] = {NotFoundError: 404, ConflictError: 409}
-    return problem(statuses.get(type(error), 422), str(error))
+    return problem(status_of(error), str(error))
 
 
 def _unexpected(error: Exception) -> Response:
-    if isinstance(error, OUTAGES) or getattr(error, "connection_invalidated", False):
+    if is_outage(error):
         logger.warning("The database did not answer (%s)", type(error).__name__)
         return problem(503, "The database is not answering. Try again.", {"Retry-After": "2"})
     logger.error("Request failed", exc_info=error, extra={"route": str(request.url_rule)})

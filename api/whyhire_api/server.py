@@ -49,7 +49,8 @@ class _Logger(Logger):
     """Hands gunicorn's own lines to the root logger, less the paths and headers that they quote."""
 
     def setup(self, cfg: Any) -> None:
-        self.loglevel = logging.getLogger().level
+        self.loglevel = max(logging.getLogger().level, logging.INFO)  # its debug lines are paths
+        self.error_log.setLevel(self.loglevel)
         self.error_log.propagate = True
         self.error_log.addFilter(_without_quotes)
 

@@ -43,6 +43,6 @@ def takes_protected(pool: Pool, model: Version) -> bool:
 
 
 def has_protected_files(conn: sa.Connection, pool: Pool, job: Job) -> bool:
-    if job.kind != "plot":
+    if job.kind not in ("plot", "compare"):
         return True
     return job.request is None or takes_protected(pool, models.by_id(conn, job.request["model_id"]))

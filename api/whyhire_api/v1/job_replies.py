@@ -12,7 +12,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from whyhire.errors import NotFoundError
 from whyhire_api import idempotency, withholding
 from whyhire_api.context import dispatcher
-from whyhire_api.problems import OUTAGES
 from whyhire_api.replies import reply
 from whyhire_api.roles import Permission, allows
 from whyhire_api.waiting import MAX_SECONDS, wait_for
@@ -116,7 +115,7 @@ def accepted(
     job_id = g.job_id = job if isinstance(job, str) else job.id
     headers, shown = wait_as_preferred(job_id), None
     # A new job is committed by now, so nothing that fails here may be answered as a refusal.
-    tolerated = () if isinstance(job, str) else (*OUTAGES, NotFoundError)
+    tolerated = () if isinstance(job, str) else (sa.exc.SQLAlchemyError, NotFoundError)
     with suppress(*tolerated), dispatcher().read() as conn:
         shown = in_full(conn, pool, job_id, protected=allows(key.role, Permission.PROTECTED))
     if shown is None:

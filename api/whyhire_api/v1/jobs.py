@@ -113,7 +113,7 @@ def _controlled(key: Key, stamp: Stamp) -> tuple[Pool, jobs.Job]:
 @routes.serve(
     f"GET {JOB}/files/<name>",
     Permission.READ,
-    tuple(MEDIA_TYPES[suffix] for suffix in (".csv", ".png", ".svg")),
+    tuple(MEDIA_TYPES[suffix] for suffix in (".csv", ".json", ".png", ".svg")),
 )
 def get_job_file(key: Key, job: Stamp, name: str) -> Response:
     """One of the files that the job's result names"""

@@ -57,8 +57,9 @@ class Order(Input):
         given = {name for name in self._given() if getattr(self, name) != []}
         if stray := given - _OPTIONS[self.kind] - {"kind"}:
             raise ValueError(f"{min(stray)} does not apply to the kind {self.kind}. Leave it out")
-        if self.advice is False and given & _ADVICE:
-            raise ValueError(f"{min(given & _ADVICE)} needs advice. Leave one of them out")
+        needing = given & _ADVICE | (set() if self.method in (None, *METHODS) else {"method"})
+        if self.advice is False and needing:
+            raise ValueError(f"{min(needing)} needs advice. Leave one of the two out")
         return self
 
     def _given(self) -> set[str]:
