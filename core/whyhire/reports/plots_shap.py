@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import shap
-from matplotlib.artist import setp
 from matplotlib.figure import Figure
 
 from whyhire.errors import RequestError
@@ -72,7 +71,8 @@ def dependence(figure: Figure, model: Model, table: pd.DataFrame, feature: str |
     if words:
         axes.set_xticks(range(len(words)), [plain(word, 24) for word in words])
         if sum(map(len, words)) > 50:
-            setp(axes.get_xticklabels(), rotation=40, ha="right")
+            for tick in axes.get_xticklabels():
+                tick.set(rotation=40, ha="right")
         axes.set_xlim(-0.6, len(words) - 0.4)
     if np.isnan(x).any():
         note += ". Ticks at the left edge: value unknown"
