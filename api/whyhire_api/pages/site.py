@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from flask import (
@@ -19,6 +20,7 @@ from werkzeug.exceptions import HTTPException, InternalServerError, ServiceUnava
 
 from whyhire.errors import WhyhireError
 from whyhire_api.failures import is_outage, status_of
+from whyhire_api.replies import download
 
 site = Blueprint(
     "pages",
@@ -38,11 +40,6 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex, nofollow",
     "Cache-Control": "no-store",
-}
-# For reports and plots, which carry their own styles and need nothing else.
-DOCUMENT_POLICY = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
-    "frame-ancestors 'none'"
 }
 _TITLES = {
     403: "This is not open to you",
@@ -74,9 +71,10 @@ def go(endpoint: str, **values: Any) -> Response:
     return make_response(redirect(url_for(endpoint, **values), 303))
 
 
-def download(content: Any, name: str, media_type: str) -> Response:
-    response = Response(content, mimetype=media_type)
-    response.headers.set("Content-Disposition", "attachment", filename=name)
+def inline(name: str, content: bytes | Iterable[bytes]) -> Response:
+    """A report or a plot, to be shown and not saved."""
+    response = download(name, content)
+    del response.headers["Content-Disposition"]
     return response
 
 

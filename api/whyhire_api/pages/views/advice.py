@@ -25,7 +25,7 @@ from whyhire_worker.dispatch.requests import Scoring
 def find_advice(pool: Pool, candidate: Candidate) -> Response:
     job = _order(pool, candidate, {})
     if job.state != "done":
-        return go(".own_advice", job=job.id)
+        return go(".candidate", advising=job.id, _anchor="advice")
     return go(".new_letter") if "for_letter" in request.form else go(".candidate", _anchor="advice")
 
 

@@ -1,6 +1,5 @@
 """Audits: their findings and files, and impact ratios over time."""
 
-import mimetypes
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -11,7 +10,8 @@ from whyhire.errors import NotFoundError
 from whyhire.reports.files import FILES, file_names
 from whyhire_api.context import dispatcher
 from whyhire_api.pages.guard import actor, can, get, post
-from whyhire_api.pages.site import DOCUMENT_POLICY, download, go
+from whyhire_api.pages.site import go, inline
+from whyhire_api.replies import download
 from whyhire_api.roles import Permission
 from whyhire_db import audits, models
 from whyhire_db.audits import StoredAudit
@@ -53,9 +53,7 @@ def audit_file(pool: Pool, audit_id: int, name: str) -> Response:
     found = _read(pool, audit_id).audit
     if name not in file_names(found):
         raise NotFoundError("This audit has no such file.")
-    if name.endswith(".html"):
-        return Response(FILES[name](found), headers=DOCUMENT_POLICY)
-    return download(FILES[name](found), name, mimetypes.types_map[f".{name.rpartition('.')[2]}"])
+    return (inline if name.endswith(".html") else download)(name, FILES[name](found))
 
 
 @post(f"{AUDIT}/export", Permission.PROTECTED, audit)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from operator import attrgetter
 
 import sqlalchemy as sa
-from flask import Response, render_template
+from flask import Response, render_template, request
 
 from whyhire.errors import RequestError
 from whyhire.explain.reasons import shown
@@ -16,11 +16,13 @@ from whyhire_api.pages.forms import typed
 from whyhire_api.pages.guard import actor, can, get, post
 from whyhire_api.pages.site import done
 from whyhire_api.pages.standing import held_as_seen, standing
+from whyhire_api.pages.waiting import job_in
 from whyhire_api.roles import Permission
 from whyhire_db import appeals, audits, letters, log, outcomes, profiles, ranking, results, workers
 from whyhire_db.candidates import Candidate
 from whyhire_db.outcomes import Decision, Origin
 from whyhire_db.pools import Pool
+from whyhire_worker.dispatch import control
 
 CANDIDATE = "/pools/<pool>/candidates/<int:key>"
 
@@ -41,6 +43,8 @@ def candidate(pool: Pool, candidate: Candidate) -> str:
         scores = results.history(conn, pool, candidate)
         events = [*_profile_changes(conn, spec, key), *now.decisions, *scores, *asked]
         after = (scored.result.score, key) if scored and scored.current else None
+        job_id = request.args.get("advising")
+        job = job_in(conn, pool, job_id, kind="advise", about=key) if job_id else None
         return render_template(
             "candidate.html",
             now=now,
@@ -55,6 +59,8 @@ def candidate(pool: Pool, candidate: Candidate) -> str:
             letters=letters.of(conn, key) if staff else [],
             appeals=asked,
             following=after and ranking.ranked(conn, pool, limit=1, after=after),
+            job=job,
+            hindrance=job and control.waiting_for(conn, job),
             can_advise_now=not pool.paused and "single" in workers.by_queue(conn),
         )
 

@@ -1,6 +1,5 @@
 """Jobs: their progress, outputs and failures."""
 
-import mimetypes
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,8 +12,9 @@ from whyhire.reports.spreadsheet import to_csv
 from whyhire_api import withholding
 from whyhire_api.context import dispatcher
 from whyhire_api.pages.guard import actor, can, get, post, require
-from whyhire_api.pages.site import DOCUMENT_POLICY, download, go
+from whyhire_api.pages.site import go, inline
 from whyhire_api.pages.waiting import job_in
+from whyhire_api.replies import download
 from whyhire_api.roles import Permission, permission_for
 from whyhire_db import files, jobs
 from whyhire_db.files import Rejection
@@ -81,7 +81,7 @@ def rejected_rows(pool: Pool, job_id: str) -> Response:
     with dispatcher().read() as conn:
         rows = _rejections(conn, pool, job_in(conn, pool, job_id), None)
     table = pd.DataFrame(rows, columns=list(Rejection._fields))
-    return download(to_csv(table), "rejected-rows.csv", "text/csv")
+    return download("rejected-rows.csv", to_csv(table))
 
 
 @get(f"{JOB}/files/<name>", Permission.READ)
@@ -93,10 +93,7 @@ def job_file(pool: Pool, job_id: str, name: str) -> Response:
         if not _may_download(conn, pool, found):
             require(Permission.PROTECTED)
     content = files.pieces(dispatcher().db, job_id, name)
-    media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
-    if found.kind == "plot":
-        return Response(content, mimetype=media_type, headers=DOCUMENT_POLICY)
-    return download(content, name, media_type)
+    return (inline if found.kind == "plot" else download)(name, content)
 
 
 def _may_download(conn: sa.Connection, pool: Pool, job: Job) -> bool:

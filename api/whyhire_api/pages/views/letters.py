@@ -8,9 +8,10 @@ from whyhire_api.context import dispatcher
 from whyhire_api.pages import letter_text
 from whyhire_api.pages.forms import typed
 from whyhire_api.pages.guard import PUBLIC, actor, get, post
-from whyhire_api.pages.site import done, download, go, public_link
+from whyhire_api.pages.site import done, go, public_link
 from whyhire_api.pages.standing import Scored, Standing, held_as_seen, standing
 from whyhire_api.pages.views.candidate import CANDIDATE
+from whyhire_api.replies import download
 from whyhire_api.roles import Permission
 from whyhire_db import appeals, audits, letters
 from whyhire_db.candidates import Candidate
@@ -132,4 +133,4 @@ def appeal(token: str) -> Response:
 
 
 def _as_file(letter: Letter) -> Response:
-    return download(f"{letter.text}\n", "letter.txt", "text/plain")
+    return download("letter.txt", f"{letter.text}\n".encode())

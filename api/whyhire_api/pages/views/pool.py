@@ -9,7 +9,8 @@ from whyhire_api.context import dispatcher
 from whyhire_api.pages import charts
 from whyhire_api.pages.forms import position
 from whyhire_api.pages.guard import actor, get, post
-from whyhire_api.pages.site import download, go
+from whyhire_api.pages.site import go
+from whyhire_api.replies import download
 from whyhire_api.roles import Permission
 from whyhire_db import audits, exports, jobs, log, models, pools, ranking
 from whyhire_db.advice import Options
@@ -73,7 +74,7 @@ def results_file(pool: Pool) -> Response:
         model = models.require_live(conn, pool)
         log.record(conn, actor(), "results.exported", pool.id, format="csv")
     pieces = exports.encode(exports.result_tables(dispatcher().db, pool, model), "csv")
-    return download(pieces, f"{pool.name}-results.csv", "text/csv")
+    return download(f"{pool.name}-results.csv", pieces)
 
 
 @post("/pools/<pool>/rescore", Permission.SCORE, pool)

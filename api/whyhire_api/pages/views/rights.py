@@ -7,8 +7,9 @@ from whyhire.errors import RequestError
 from whyhire_api.context import dispatcher
 from whyhire_api.pages.forms import typed
 from whyhire_api.pages.guard import actor, get, post
-from whyhire_api.pages.site import done, download
+from whyhire_api.pages.site import done
 from whyhire_api.pages.views.candidate import CANDIDATE
+from whyhire_api.replies import download
 from whyhire_api.roles import Permission
 from whyhire_db import candidates, log, rights
 from whyhire_db.candidates import Candidate
@@ -30,7 +31,7 @@ def export_candidate(pool: Pool, candidate: Candidate) -> Response:
     with dispatcher().write() as conn:
         held = rights.export(conn, pool, candidate, actor())
     content = orjson.dumps(held, option=orjson.OPT_INDENT_2 | orjson.OPT_NON_STR_KEYS)
-    return download(content, f"candidate-{candidate.key}.json", "application/json")
+    return download(f"candidate-{candidate.key}.json", content)
 
 
 @post(f"{CANDIDATE}/hold", Permission.CONFIGURE, candidate_rights)
