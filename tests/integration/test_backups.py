@@ -1,3 +1,4 @@
+import json
 import stat
 import threading
 from dataclasses import replace
@@ -7,10 +8,11 @@ import pytest
 from tests.servers import wait_until
 from tests.service import Service, small_history
 from whyhire.errors import ConflictError, RequestError, WhyhireError
-from whyhire_db import backups, feed, jobs
+from whyhire_db import backups, feed, jobs, outbox, webhooks
 from whyhire_db.database import Database
 from whyhire_db.outcomes import Origin
 from whyhire_worker.dispatch import intake
+from whyhire_worker.outbound.payloads import payload
 from whyhire_worker.sweeper import sweep
 
 FEATURES = {"skill": 40, "salary": 90_000, "remote": True, "city": "York"}
@@ -38,6 +40,18 @@ def read_feed(service, after=0):
         while (page := feed.read(conn, service.pool(), after, 150)).entries:
             found, after = found + [entry for _, entry in page.entries], page.next
     return found, page.next
+
+
+def told_to_a_webhook(service):
+    """The candidates in the messages for a new webhook that starts at the feed's beginning."""
+    pool, told = service.pool(), []
+    with service.write() as conn:
+        webhooks.create(conn, pool, "https://example.com", [outbox.RESULTS], 150, True, "test")
+        while message := outbox.next_message(conn, webhooks.every(conn, pool)[0], pool):
+            if body := payload(conn, pool, message):
+                told += [entry["candidate"] for entry in json.loads(body)["data"]["results"]]
+            outbox.settle(conn, message)
+    return told
 
 
 def test_a_backup_taken_during_writes_restores_to_a_working_service(service, elsewhere, tmp_path):
@@ -76,6 +90,7 @@ def test_a_backup_taken_during_writes_restores_to_a_working_service(service, els
     added, _ = read_feed(restored, cursor)
     assert len(before) + len(added) == restored.pool().size
     assert read_feed(restored)[0] == before + added
+    assert told_to_a_webhook(restored) == [entry.candidate for entry in before + added]
     assert len({entry.score for entry in added if not entry.candidate.startswith("c")}) == 1
     with restored.read() as conn:
         assert {job.state for job in jobs.recent(conn, pool.id, limit=None)} == {"done"}
