@@ -1,0 +1,53 @@
+"""`whyhire`, with scoring jobs that kill their own process at the worst moments."""
+
+import os
+import signal
+import time
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel
+
+
+class Sabotage(BaseModel):
+    poison: int  # an "explain" job about this candidate's key kills every process that takes it
+    one_in: int  # first attempts die on each side of their commit
+    chunk: int  # candidates
+    dawdle: float  # seconds added to a chunk, so that the re-score lasts through every fault
+    storming: Path  # the last two happen while this file exists
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def arrange(plan):
+    from whyhire_db.database import after_commit
+    from whyhire_worker import run
+    from whyhire_worker.jobs import importing, scoring
+
+    work, finish = scoring.work, run.Run.finish
+
+    def sabotaged_work(attempt, request):
+        if attempt.job.kind == "explain" and attempt.job.about == plan.poison:
+            die()
+        if attempt.job.kind == "chunk" and plan.storming.exists():
+            time.sleep(plan.dawdle)
+        work(attempt, request)
+
+    def sabotaged_finish(attempt, conn, *arguments):
+        finish(attempt, conn, *arguments)
+        if attempt.job.attempt == 1 and plan.storming.exists():
+            fates = {0: die, 1: partial(after_commit, conn, die)}
+            fates.get(int(attempt.job.id, 16) % plan.one_in, lambda: None)()
+
+    scoring.work, run.Run.finish = sabotaged_work, sabotaged_finish
+    run.CHUNK = run.SLOW_CHUNK = importing.CHUNK = plan.chunk
+
+
+if __name__ == "__main__":
+    from whyhire_cli.main import main
+
+    os.environ["OMP_NUM_THREADS"] = "1"
+    arrange(Sabotage.model_validate_json(os.environ["SABOTAGE"]))
+    main()
