@@ -42,10 +42,11 @@ class Size:
     one_in: int
     rounds: int  # of every kind of fault
     processes: int
+    lease: float
 
 
-FULL = Size(5000, 100_000, chunk=1000, dawdle=1.5, one_in=500, rounds=4, processes=2)
-SHORT = Size(160, 1600, chunk=25, dawdle=1, one_in=200, rounds=1, processes=1)
+FULL = Size(5000, 100_000, chunk=1000, dawdle=1.5, one_in=500, rounds=4, processes=2, lease=5)
+SHORT = Size(160, 1600, chunk=25, dawdle=1, one_in=200, rounds=1, processes=1, lease=3)
 
 
 def weather(back_end, size, folder):
@@ -55,7 +56,7 @@ def weather(back_end, size, folder):
         if back_end == "servers":
             postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
             urls, make_cluster = (postgres.url(), redis.url), partial(OnServers, postgres, redis)
-        service = Service(Settings(folder, *urls, lease_seconds=3))
+        service = Service(Settings(folder, *urls, lease_seconds=size.lease))
         stack.callback(service.dispatcher.db.engine.dispose)
         key, poison = prepare(service, size)
         sabotage = Sabotage(poison=poison, storming=folder / "storming", **vars(size))
