@@ -84,7 +84,9 @@ class Run:
         with _spooled(files.pieces(self.dispatcher.db, self.job.id, files.UPLOAD)) as file:
             yield file
 
-    def finish_with_file(self, before: Pool, name: str, pieces: Iterable[bytes]) -> None:
+    def finish_with_file(
+        self, before: Pool, name: str, pieces: Iterable[bytes], **result: Any
+    ) -> None:
         """End the job with an output that was made from the pool as it was `before`."""
         with self.dispatcher.write() as conn:
             ledger.update(conn, self.job, stage=None)
@@ -94,7 +96,7 @@ class Run:
         with self.dispatcher.write() as conn:
             if pools.hold(conn, before.id).erasures != before.erasures:
                 raise StartOverError
-            self.finish(conn, {"files": [name]})
+            self.finish(conn, result | {"files": [name]})
 
 
 @contextmanager
