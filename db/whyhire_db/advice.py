@@ -33,7 +33,7 @@ class Options(Record):
 
     def columns(self, model: Version) -> dict[str, str]:
         digest = sha256(own.encode()).hexdigest()[:32] if (own := self.own()) else ""
-        return {"method": self.method or model.card.advice_method, "limits": digest}
+        return {"method": self.method or model.card.advice_method or "", "limits": digest}
 
 
 def shelf(model: Version, options: Options) -> Shelf:

@@ -30,7 +30,7 @@ class Card(Record):
     base_value: float
     method: str  # how its results are explained
     exact: bool
-    advice_method: str
+    advice_method: str | None  # None for an imported model that exact search cannot read
     evaluation: Evaluation | None
     durability: Durability | None
     protected_inputs: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+from catboost import CatBoostClassifier
 
 from tests.integration.test_scoring import WEAK, current, put, whole_feed
 from tests.servers import wait_until
@@ -12,8 +13,9 @@ from whyhire import Spec
 from whyhire.errors import ConflictError
 from whyhire_db import audits, jobs, models, pools
 from whyhire_db.pools import PoolSettings
-from whyhire_worker.dispatch import control
+from whyhire_worker.dispatch import control, intake
 from whyhire_worker.dispatch.intake import Submission
+from whyhire_worker.dispatch.requests import Training
 from whyhire_worker.schedule import fire_due
 
 
@@ -141,3 +143,37 @@ def test_real_workers_promote_a_good_challenger_and_hold_a_biased_and_a_worse_on
     assert "worse" in cards["worse"].verdict.holds
     assert cards["good"].verdict.advice_still_passing > 0.5
     assert scheduled(service, pools_["good"], "train")[-1].computed == 9000
+
+
+@pytest.mark.parametrize("columns", [["skill", "city", "remote"], ["skill", "sex"]])
+def test_an_imported_model_scores_as_catboost_does_unless_it_takes_a_protected_column(
+    embedded, tmp_path, columns
+):
+    frame = small_history(150).fillna({"city": "Bath"})
+    frame["hired"] = np.where((frame["city"] < "I") ^ (frame["remote"] == "yes"), "yes", "no")
+    theirs = CatBoostClassifier(
+        8, depth=3, one_hot_max_size=1, verbose=0, allow_writing_files=False
+    )
+    theirs.fit(frame[columns], frame["hired"] == "yes", cat_features=columns[1:])
+    theirs.save_model(tmp_path / "theirs.cbm")
+    features = {
+        "skill": {"kind": "integer"},
+        "city": {"kind": "category"},
+        "remote": {"kind": "category"},
+    }
+    pool = embedded.create(respec(features=features))
+    embedded.finish(embedded.upload(pool, frame))
+    with (tmp_path / "theirs.cbm").open("rb") as file:
+        job = intake.upload(embedded.dispatcher, pool, "import_model", file, Training(), "test")
+    result = embedded.finish(job).result
+    if "sex" in columns:
+        with embedded.read() as conn:
+            assert audits.get(conn, pool, result["audit"]).audit.swaps
+        with pytest.raises(ConflictError, match="protected attribute 'sex'"):
+            promote(embedded, 1)
+    else:
+        scores = {entry.candidate: entry.score for entry in whole_feed(embedded)}
+        np.testing.assert_allclose(
+            [scores[id_] for id_ in frame["id"]], theirs.predict_proba(frame[columns])[:, 1]
+        )
+        assert (current(embedded, "c1").method, current(embedded, "c1").advice) == ("kernel", None)

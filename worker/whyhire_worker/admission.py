@@ -75,6 +75,7 @@ def prepare(
 ) -> Entrant:
     why = model.explain(past.table.iloc[:1])
     with_score = 0 if origin == "imported" else past.decided_with_score
+    unsearchable = model.kind == "catboost" and not model.tabular
     card = Card(
         spec=model.spec,
         kind=model.kind,
@@ -83,7 +84,7 @@ def prepare(
         base_value=why.base_value,
         method=why.method,
         exact=why.exact,
-        advice_method=choose_method(model.kind, None),
+        advice_method=None if unsearchable else choose_method(model.kind, None),
         evaluation=model.evaluation,
         durability=model.durability,
         protected_inputs=model.protected_inputs,

@@ -9,8 +9,6 @@ import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from whyhire.errors import RequestError
 
 if TYPE_CHECKING:
@@ -56,7 +54,7 @@ def draw(
         raise RequestError(f"The model has no feature {feature!r}. Use one of {known}.")
     if kind in LOCAL_KINDS:
         table = _one_row(table, row)
-    plt = import_module("matplotlib.pyplot")
+    np, plt = import_module("numpy"), import_module("matplotlib.pyplot")
     module = import_module(f"whyhire.reports.plots_{'data' if kind == 'overview' else 'shap'}")
     options = {"feature": feature} if kind == "dependence" else {}
     picture = io.BytesIO()

@@ -47,6 +47,11 @@ def score(
         raise RequestError("This model has no exact explanations. Use kernel or sampling.")
     if advice is not None:
         choose_method(card.kind, advice.method, advice.alternatives)
+        if card.advice_method is None and advice.method in (None, "exact"):
+            raise RequestError(
+                "This imported model has splits that combine columns, which exact advice cannot "
+                "search. Ask for the countergan method, or train it with max_ctr_complexity=1."
+            )
         check_limits(card.spec, advice.limits)
     if ids is not None and not 0 < len(ids) <= MAX_LISTED:
         raise RequestError(f"List 1 to {MAX_LISTED:,} candidates, or leave them out for everyone.")

@@ -22,6 +22,8 @@ def work(run: Run, request: Scoring) -> None:
         model = models.require_live(conn, pool)
     if model.card.kind == "network" and run.job.queue != "gpu":
         raise StartOverError("gpu")  # it was queued under an earlier model
+    if request.advice and not request.advice.columns(model)["method"]:
+        request = request.model_copy(update={"advice": None})
     if (keys := request.chosen) is None:
         return _share_out(run, request, model)
     if request.model_id not in (None, model.id):
