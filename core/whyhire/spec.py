@@ -251,7 +251,7 @@ class Spec(_Section):
     def loads(cls, text: str) -> Self:
         try:
             return cls.parse(tomllib.loads(text))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise SpecError(f"The spec is not valid TOML: {error}") from None
 
     def dumps(self) -> str:
