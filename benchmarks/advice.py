@@ -70,7 +70,7 @@ def compare(title, table, spec, with_treecf):
         results["treecf, exact, no warm start"] = (*treecf_exact(model, room, warm_start=False), "")
 
     best, fastest, _ = results["whyhire, durable=False"]
-    answered, rows = room.changed(best).any(axis=1), []
+    answered, rows = room.moved(best), []
     for name, (matrix, seconds, proofs) in results.items():
         inside = np.isclose(room.snap(matrix), matrix, equal_nan=True).all(axis=1)
         valid = answered & inside & (score_rows(model, matrix) >= model.threshold)

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostClassifier
 
-from tests.advice_pools import assert_sound, mixed_pool, pool, quick, rejected, wide_pool
+from tests.advice_pools import CITIES, assert_sound, mixed_pool, pool, quick, rejected, wide_pool
 from whyhire.advice.apply import apply_advice
 from whyhire.advice.limits import check_limits
 from whyhire.advice.records import Advice, Limit
 from whyhire.advice.room import Room
 from whyhire.advice.verify import to_advice
 from whyhire.errors import RequestError
+from whyhire_training import import_catboost
 
 
 @pytest.fixture(scope="module")
@@ -239,3 +241,17 @@ def test_checking_a_request_loads_no_model_code():
         "assert not {'numba', 'catboost', 'pandas', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_imported_model_is_advised_in_the_tables_words_and_never_to_a_blank(tmp_path):
+    table, spec = mixed_pool(max_changes=1, threshold=0.5)
+    inputs = pd.DataFrame({"city": table.city.astype(object).fillna("nan"), "years": table.years})
+    catboost = CatBoostClassifier(20, 1.0, 2, one_hot_max_size=9, allow_writing_files=False)
+    catboost.fit(inputs, inputs.city.isin(["nan", "Osaka"]).astype(int), ["city"], silent=True)
+    catboost.save_model(tmp_path / "model.cbm")
+    model = import_catboost(tmp_path / "model.cbm", table, spec)
+    for asked in (table, table.assign(city="Quito")):
+        advice = model.advise(asked, alternatives=1)
+        assert {item.changes["city"] for item in advice if item.changes} == {"Osaka"}
+    room = Room.measure(model, table)
+    assert sorted(room.rules.words[0].values()) == CITIES

@@ -90,7 +90,7 @@ def _search(model: Model, room: Room, score: float) -> tuple[np.ndarray, np.ndar
     """Each row's cheapest way to a score, and whether it has one."""
     rows = np.arange(len(room.start))
     matrix = cheapest(model, room, rows, [[Aim.at(score)]], nodes=_NODES)[0][0]
-    return matrix, room.changed(matrix).any(axis=1)
+    return matrix, room.moved(matrix)
 
 
 def _candidates(model: Model, rows: Split, random: np.random.Generator) -> tuple[Room, np.ndarray]:

@@ -43,7 +43,7 @@ def advise(
     advice = to_advice(model, room, matrices[0], "exact", durable, proof, before)
     if not alternatives:
         return advice
-    ranks, rows = np.nonzero(room.changed(matrices[1:]).any(axis=2))
+    ranks, rows = np.nonzero(room.moved(matrices[1:]))
     unproved = Proof(proof.targets[rows], np.zeros(len(rows), bool), proof.lower_bounds[rows])
     proposals = matrices[1:][ranks, rows]
     others = to_advice(model, room.take(rows), proposals, "exact", durable, unproved, before[rows])

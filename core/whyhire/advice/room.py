@@ -81,6 +81,10 @@ class Room:
         """Which inputs of a snapped matrix differ from the start. Shape (rows, inputs)."""
         return self.free & (matrix != self.start)
 
+    def moved(self, matrix: np.ndarray) -> np.ndarray:
+        """Which rows of a snapped matrix change anything. Shape (rows,)."""
+        return np.asarray(self.changed(matrix).any(axis=-1))
+
     def counts(self, matrix: np.ndarray) -> np.ndarray:
         """How many inputs of each feature a snapped matrix changes. Shape (rows, features)."""
         rows, columns = np.nonzero(self.changed(matrix))

@@ -1,7 +1,7 @@
 """What the spec and the training range allow advice to do with each input, whatever the row."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -69,7 +69,7 @@ class Rules:
             power=10.0 ** np.maximum(places, 0),
             holes=np.reshape([*zip_longest(*codes, fillvalue=np.nan)], (-1, len(pairs))) / step,
             words={
-                i: _words(f, item.categories)
+                i: _words(f, item)
                 for i, (f, item) in enumerate(pairs)
                 if item.categories is not None and f.change != "fixed"
             },
@@ -116,25 +116,33 @@ def _rule(feature: Feature, item: Input) -> tuple[float, ...]:
         high = high if feature.max is None else feature.max
     if feature.kind == "number" and feature.step is None:
         step = float(f"1e{math.floor(math.log10(min(item.spread, reach) / STEPS_PER_SPREAD))}")
-    if item.tag is not None and not _may_name(feature, item.tag):
+    if item.tag is not None and not _nameable(feature, [item.tag]):
         reach = 0.0
     fall = reach if feature.change in ("down", "any") else 0.0
     rise = reach if feature.change in ("up", "any") else 0.0
     return low, high, fall, rise, step, 1 / (scale or item.spread)
 
 
-def _may_name(feature: Feature, word: str) -> bool:
-    chosen = feature.choices is None or fold(word) in map(fold, feature.choices)
-    return chosen and fold(word) not in ("", *map(fold, feature.missing))
+def _nameable(feature: Feature, words: Iterable[str]) -> set[str]:
+    """The words that advice may name: among the choices, and not standing for "unknown"."""
+    chosen, unknown = set(map(fold, feature.choices or ())), {"", *map(fold, feature.missing)}
+    words = [word for word in words if feature.choices is None or fold(word) in chosen]
+    return {word for word in words if fold(word) not in unknown}
 
 
-def _words(feature: Feature, categories: tuple[str, ...]) -> dict[int, str]:
-    known = {fold(word): code for code, word in enumerate(categories)}
-    words: dict[int, str] = {}
-    for word in (*categories, *(feature.choices or ())):
-        if _may_name(feature, word):
-            words.setdefault(known.get(fold(word), len(known)), word)
-    return dict(sorted(words.items()))
+def _words(feature: Feature, item: Input) -> dict[int, str]:
+    """The table's word for each code that advice may name."""
+    categories = item.categories or ()
+    if item.spellings is None:
+        # A choice that training never saw takes the code that stands for every other category.
+        known = {fold(word): code for code, word in enumerate(categories)}
+        codes = {w: known.get(fold(w), len(known)) for w in (*categories, *(feature.choices or ()))}
+    else:
+        # An imported model spells words its own way. Codes past `high` came with later tables.
+        words = {raw: word for word, raw in item.spellings.items()}
+        codes = {words.get(raw, raw): code for code, raw in enumerate(categories[: int(item.high)])}
+    nameable = _nameable(feature, codes)
+    return dict(sorted({c: w for w, c in reversed(codes.items()) if w in nameable}.items()))
 
 
 def _unknown_codes(feature: Feature) -> list[float]:

@@ -39,7 +39,7 @@ def to_advice(
     `before` is the classifier's score for each row as it stands, if the caller has it.
     """
     matrix = room.snap(proposals)
-    moved = room.changed(matrix).any(axis=1)
+    moved = room.moved(matrix)
     tried = moved & room.allows(matrix)
     if before is None:
         before = score_rows(model, room.start)
