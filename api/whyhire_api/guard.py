@@ -10,10 +10,13 @@ from whyhire_db.keys import Key
 
 
 def secret() -> str:
-    """The key as a bearer token or, as Greenhouse sends it, as the user name of HTTP Basic."""
+    """Greenhouse sends the key as the user name of HTTP Basic. No other route takes that, because
+    a browser remembers it, and would send it with another site's form."""
     if (given := request.authorization) is None:
         return ""
-    return {"bearer": given.token, "basic": given.username}.get(given.type) or ""
+    if given.type == "basic" and request.blueprint == "greenhouse":
+        return given.username or ""
+    return (given.token or "") if given.type == "bearer" else ""
 
 
 def admit(key: Key | None, permission: Permission) -> Key:

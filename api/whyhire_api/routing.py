@@ -9,7 +9,7 @@ from functools import wraps
 from typing import Any
 
 from apiflask import APIBlueprint
-from flask import Response
+from flask import Response, request
 
 from whyhire.errors import NotFoundError
 from whyhire.intake.record import read_id
@@ -75,6 +75,8 @@ def _guarded(view: View, permission: Permission, wants: Mapping[str, type]) -> V
                 raise NotFoundError("There is no such job. Jobs are kept for 30 days.")
             if "pool" in path:
                 guard.require_pool(key, path["pool"])
+            elif permission is not Permission.READ and request.path.startswith("/v1/"):
+                guard.require_every_pool(key)  # it is about the whole installation
             if wants.get("pool") is pools.Pool:
                 path["pool"] = pools.get(conn, path["pool"])
             if "candidate" in wants:

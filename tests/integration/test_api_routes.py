@@ -52,7 +52,8 @@ def test_a_spec_is_toml_or_json_whatever_the_content_type(embedded, content_type
     )
     assert as_toml == as_json.json == api.get(POOL).json
     assert "Did you mean 'outcome'" in api.put(POOL, {"outcom": 1}, status=422).json["detail"]
-    api.put(POOL, data=b"\xff\xfe", status=422)
+    for unreadable in (b"\xff\xfe", "a = " + "9" * 5000, "a = " + "[" * 5000):
+        api.put(POOL, data=unreadable, status=422)
 
 
 def test_a_result_says_when_a_newer_profile_waits_and_a_job_says_why(api):
@@ -75,7 +76,8 @@ def test_a_result_says_when_a_newer_profile_waits_and_a_job_says_why(api):
 def test_ids_may_hold_slashes_spaces_and_the_names_of_routes(api):
     for id_ in ("a/b c", "a//b", "50%", "%2F", "é/ü?#", "result", "c1/result", "x/legal-hold"):
         path = f"{POOL}/candidates/{quote(id_, safe='')}"
-        api.finish(api.put(path, {"features": WEAK}))
+        api.put(path, {"id": "another", "features": WEAK}, status=422)
+        api.finish(api.put(path, {"id": id_, "features": WEAK}))
         assert api.get(f"{path}/result").json["candidate"] == api.get(path).json["id"] == id_
     assert api.get(f"{POOL}/candidates/a/b%20c/result").json["candidate"] == "a/b c"
     api.put(f"{POOL}/candidates/c2/result", {"features": WEAK}, status=405)

@@ -49,7 +49,7 @@ class Details(Input):
 
 
 class OneCandidate(Details, Decided):
-    pass
+    id: str | None = Field(None, description="If given, it must be the one in the path")
 
 
 class BatchEntry(Details):
@@ -89,6 +89,8 @@ def put_candidate(key: Key, pool: Pool, id: str, body: OneCandidate) -> Response
 
     If the pool has a live model, a new profile gets one job for its score, explanation and advice.
     """
+    if body.id not in (None, id):
+        raise RequestError("The body's id is not the one in the path. Leave it out.")
     return _store(key, pool, [body.submission(id)], body)
 
 

@@ -3,7 +3,6 @@
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api import guard
 from whyhire_api.bodies import Input
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import nothing, reply
@@ -35,7 +34,6 @@ class Keys(BaseModel):
 @routes.serve("POST /v1/keys", Permission.ACCESS, NewKey, 201)
 def create_key(key: Key, body: KeyOrder) -> Response:
     """Make a key"""
-    guard.require_every_pool(key)
     with dispatcher().write() as conn:
         made, secret = keys.create(conn, body.role, body.pools, body.name, key.actor)
     return reply(NewKey(id=made.id, key=secret), 201)
@@ -44,7 +42,6 @@ def create_key(key: Key, body: KeyOrder) -> Response:
 @routes.serve("GET /v1/keys", Permission.ACCESS, Keys)
 def list_keys(key: Key) -> Response:
     """Every key, without its secret"""
-    guard.require_every_pool(key)
     with dispatcher().read() as conn:
         return reply(Keys(keys=keys.every(conn)))
 
@@ -52,7 +49,6 @@ def list_keys(key: Key) -> Response:
 @routes.serve("DELETE /v1/keys/<id>", Permission.ACCESS, status=204)
 def revoke_key(key: Key, id: str) -> Response:
     """End a key at once"""
-    guard.require_every_pool(key)
     with dispatcher().write() as conn:
         keys.revoke(conn, id, key.actor)
     return nothing()

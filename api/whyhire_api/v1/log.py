@@ -5,7 +5,6 @@ from typing import Any
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api import guard
 from whyhire_api.bodies import Input
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import reply
@@ -41,7 +40,6 @@ class Log(BaseModel):
 @routes.serve("GET /v1/log", Permission.LOG, Log)
 def read_log(key: Key, query: LogQuery) -> Response:
     """The whole installation's log, newest first"""
-    guard.require_every_pool(key)
     return _entries(None, query)
 
 
