@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from whyhire.advice.limits import check_limits
@@ -19,18 +20,14 @@ Limits = Mapping[str, Limit]
 def _exact(
     model: "Model", table: "Table", durable: bool, alternatives: int, limits: Limits
 ) -> list[Advice]:
-    from whyhire.advice.exact import advise
-    from whyhire.advice.room import Room
-
-    return advise(model, Room.measure(model, table, limits), durable, alternatives)
+    room = import_module("whyhire.advice.room").Room.measure(model, table, limits)
+    return import_module("whyhire.advice.exact").advise(model, room, durable, alternatives)
 
 
 def _neural(
     method: str, model: "Model", table: "Table", durable: bool, alternatives: int, limits: Limits
 ) -> list[Advice]:
-    from whyhire.neural.advise import advise
-
-    return advise(model, table, method, durable, limits)
+    return import_module("whyhire.neural.advise").advise(model, table, method, durable, limits)
 
 
 METHODS: dict[str, Callable[["Model", "Table", bool, int, Limits], list[Advice]]] = {
