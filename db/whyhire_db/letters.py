@@ -52,11 +52,11 @@ def release(
     text: str,
     days: int,
     actor: str,
-    proxies: list[str],
+    proxies: int,
 ) -> tuple[Letter, str]:
     """Store a letter, and return it with its link's token. The caller holds the pool.
 
-    `proxies` are the flagged features that the person releasing it was warned of.
+    `proxies` counts the flagged features that the person releasing it was warned of.
     """
     row = {"candidate_id": result.key, "pool_id": pool.id, "text": text, "actor": actor}
     row |= {"model": result.model, "profile": result.profile, "created_at": time.time()}

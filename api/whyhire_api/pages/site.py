@@ -16,6 +16,7 @@ from flask import (
     request,
     url_for,
 )
+from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import HTTPException, InternalServerError, ServiceUnavailable
 
 from whyhire.errors import WhyhireError
@@ -111,6 +112,12 @@ def take_notice() -> str | None:
     if notice := request.cookies.get(_NOTICE):
         set_cookie(_NOTICE, None)
     return notice
+
+
+@site.app_template_global()
+def resent() -> MultiDict[str, str]:
+    """What was typed into a form that has just been refused."""
+    return request.form if "problem" in g else MultiDict()
 
 
 @site.url_defaults

@@ -53,9 +53,19 @@ def moment(seconds: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{1000 * seconds:.0f} ms"
     if seconds < 90:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def action(name: str) -> str:
+    """A log entry's action, such as "model.promoted"."""
+    subject, _, verb = name.partition(".")
+    if verb == "requested" and subject in _JOBS:
+        return f"Job: {_JOBS[subject]}"
+    return f"{subject} {verb}".replace("_", " ").capitalize()
 
 
 def counted(count: int, noun: str) -> str:
@@ -68,6 +78,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "day": day,
     "moment": moment,
     "duration": duration,
+    "action": action,
     "counted": counted,
     "ratio": ratio,
     "scope": scope,

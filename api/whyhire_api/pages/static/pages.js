@@ -14,7 +14,7 @@ async function replace(part, request) {
   const focused = [...part.querySelectorAll(controls)].indexOf(document.activeElement);
   part.replaceWith(fresh);
   fresh.querySelectorAll(controls)[focused]?.focus({ preventScroll: true });
-  watch(fresh, REFRESH_MS);
+  watch(fresh);
 }
 
 function refresh(part) {
@@ -29,14 +29,18 @@ function send(form) {
   replace(form.closest("[id]"), fetch(form.action, { method: "POST", body })).catch(() => {});
 }
 
-function watch(root, delay) {
+function watch(root) {
   for (const part of [root, ...root.querySelectorAll("[data-refresh]")]) {
     if (part.dataset.refresh) setTimeout(refresh, REFRESH_MS, part);
   }
-  for (const form of root.querySelectorAll("form[data-auto]")) setTimeout(send, delay, form);
+  // A form that names a job only asks after it, so it can be sent again and again.
+  for (const job of root.querySelectorAll("form[data-auto] [name=job]")) {
+    setTimeout(send, REFRESH_MS, job.form);
+  }
 }
 
-watch(document.body, 0);
+watch(document.body);
+document.querySelectorAll("form[data-auto]:not(:has([name=job]))").forEach(send);
 
 for (const button of document.querySelectorAll("[data-copy]")) {
   button.hidden = !navigator.clipboard;

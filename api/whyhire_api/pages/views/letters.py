@@ -52,7 +52,9 @@ def release_letter(pool: Pool, candidate: Candidate) -> str:
         accepted = request.form.getlist("accept")
         if any(scored.model.card.spec.label(name) not in accepted for name in proxies):
             raise RequestError("This letter cites a flagged feature. Read the warning first.")
-        letter, token = letters.release(conn, pool, scored.result, text, _days(), actor(), proxies)
+        letter, token = letters.release(
+            conn, pool, scored.result, text, _days(), actor(), len(proxies)
+        )
     return _letter_page(letter, token)
 
 

@@ -17,6 +17,7 @@ from whyhire_db.jobs import Job
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
 from whyhire_worker.dispatch import control, orders
+from whyhire_worker.dispatch.requests import Plotting
 
 MODEL = "/pools/<pool>/models/<int:version>"
 PLOTS: dict[str, tuple[str, str]] = {
@@ -82,9 +83,9 @@ def _plot_job(
     conn: sa.Connection, pool: Pool, model: Version, kind: str, feature: str | None
 ) -> Job | None:
     """The newest job for this plot, unless its picture has expired."""
-    wanted = {"model_id": model.id, "plot": kind} | ({"feature": feature} if feature else {})
+    wanted = Plotting(model_id=model.id, plot=kind, format="svg", feature=feature)
     for job in jobs.recent(conn, pool.id, kinds=["plot"]):
-        if job.request == wanted and job.state != "cancelled":
+        if job.request and Plotting(**job.request) == wanted and job.state != "cancelled":
             try:
                 if job.state == "done":
                     files.pieces(dispatcher().db, job.id, f"{kind}.svg")

@@ -75,7 +75,7 @@ def create_pool(draft_id: str) -> Response:
             raise ConflictError(f"There is already a pool named {name!r}. Choose another name.")
         file = intake.Received(draft_id, drafts.adopt(conn, draft_id, pool.id))
         intake.submit_upload(conn, pool, "import", file, Importing(train=True), actor())
-    return go(".job", pool=pool.name, job_id=draft_id)
+    return go(".job", pool=pool.name, job_id=draft_id, new_pool=1)
 
 
 @post(f"{DRAFT}/discard", Permission.CONFIGURE)

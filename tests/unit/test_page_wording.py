@@ -1,0 +1,78 @@
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from whyhire import Spec
+from whyhire.advice.records import Advice
+from whyhire.explain.reasons import reasons
+from whyhire_api.pages import charts, letter_text
+from whyhire_api.pages.wording import points
+
+SPEC = Spec.parse(
+    {
+        "name": "a",
+        "outcome": {"column": "hired", "positive": ["yes"]},
+        "features": {f"f{n}": {"kind": "number"} for n in range(30)},
+    }
+)
+OWN_VIEW = "explains the tool's view, and not our decision"
+
+
+def letter(recommended=False, status="optimal", **decided):
+    decision = {"automatic": False, "score_shown": True, "version": 2} | decided
+    now = SimpleNamespace(
+        candidate=SimpleNamespace(name=None),
+        decision=SimpleNamespace(**decision) if decided else None,
+    )
+    change = {"changes": {"f0": 2}, "sentences": ("Raise f0.",)} if status == "optimal" else {}
+    scored = SimpleNamespace(
+        model=SimpleNamespace(card=SimpleNamespace(spec=SPEC)),
+        result=SimpleNamespace(recommended=recommended, profile=2),
+        why=reasons(SPEC, {"f0": 1.0}, {"f0": -1.0, "f1": 0.5}, 0.0),
+        advice=Advice(status=status, method="exact", score=0.6, target=0.5, **change),
+    )
+    return letter_text.compose(letter_text.DEFAULT_TEMPLATE, now, scored)
+
+
+@pytest.mark.parametrize(
+    ("case", "says", "never"),
+    [
+        ({}, "no decision has been made yet", "decided"),
+        ({"positive": False}, "A person made the decision", OWN_VIEW),
+        ({"positive": False, "automatic": True}, "made automatically", "A person made"),
+        ({"positive": False, "recommended": True}, OWN_VIEW, "would recommend you with"),
+        ({"positive": False, "score_shown": False}, "without the tool's score", "A person made"),
+        ({"positive": False, "version": 1}, "have changed since then", "A person made"),
+        ({"positive": True, "recommended": True}, "not an offer or a promise", "sorry"),
+        (
+            {"status": "optimal"},
+            "- Raise f0.\n\nThis is not an offer or a promise",
+            "there is none",
+        ),
+        ({"status": "none_exists"}, "there is none", "did not find"),
+        ({"status": "not_found"}, "did not find one", "there is none"),
+    ],
+)
+def test_a_letter_claims_only_what_is_recorded(case, says, never):
+    assert says in letter(**case)
+    assert never not in letter(**case)
+
+
+def test_a_feature_is_cited_only_by_its_whole_name():
+    assert letter_text.cited("F1, then f20.", SPEC, ["f1", "f2", "f20"]) == ["f1", "f20"]
+
+
+def test_a_score_under_the_threshold_never_reads_as_equal_to_it():
+    assert [points(s, 0.5) for s in (0.4994, 0.49999, 0.5)] == ["49.9", "<50.0", "50.0"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_waterfall_is_unbroken_stays_in_its_box_and_adds_up(seed):
+    rng = random.Random(seed)
+    effects = {f"f{n}": rng.gauss(0, seed / 5) for n in range(rng.randint(1, 30))}
+    why = reasons(SPEC, {}, effects, rng.gauss(0, 2))
+    fall = charts.waterfall(why, rng.random())
+    assert [fall.base, *(s.end for s in fall.steps)] == [*(s.start for s in fall.steps), fall.score]
+    assert all(0 < x < 100 for x in (fall.base, fall.threshold, *(s.end for s in fall.steps)))
+    assert why.base_points + sum(s.points for s in fall.steps) == pytest.approx(why.score_points)
