@@ -29,6 +29,4 @@ def by_queue(conn: sa.Connection, *, here: bool = False) -> dict[str, int]:
     query = sa.select(workers.c.queue, sa.func.count()).group_by(workers.c.queue)
     if here:
         query = query.where(workers.c.name.startswith(f"{socket.gethostname()}:", autoescape=True))
-    return dict(
-        conn.execute(query.where(workers.c.seen_at >= time.time() - SILENCE)).all()
-    )
+    return dict(conn.execute(query.where(workers.c.seen_at >= time.time() - SILENCE)).all())

@@ -1,4 +1,4 @@
-"""`whyhire`, with scoring jobs that kill their own process at the worst moments."""
+"""`whyhire`, with jobs that kill their own process at the worst moments."""
 
 import os
 import signal
@@ -26,7 +26,7 @@ def arrange(plan):
     from whyhire_worker import run
     from whyhire_worker.jobs import importing, scoring
 
-    work, finish = scoring.work, run.Run.finish
+    work, finish, store = scoring.work, run.Run.finish, importing._store
 
     def sabotaged_work(attempt, request):
         if attempt.job.kind == "explain" and attempt.job.about == plan.poison:
@@ -41,7 +41,14 @@ def arrange(plan):
             fates = {0: die, 1: partial(after_commit, conn, die)}
             fates.get(int(attempt.job.id, 16) % plan.one_in, lambda: None)()
 
+    def sabotaged_store(attempt, *arguments):
+        counts = store(attempt, *arguments)
+        if attempt.job.attempt == 1 and counts["batches"] == 2:
+            die()
+        return counts
+
     scoring.work, run.Run.finish = sabotaged_work, sabotaged_finish
+    importing._store = sabotaged_store
     run.CHUNK = run.SLOW_CHUNK = importing.CHUNK = plan.chunk
 
 

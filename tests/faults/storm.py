@@ -46,7 +46,7 @@ class Size:
 
 
 FULL = Size(5000, 100_000, chunk=1000, dawdle=1.5, one_in=500, rounds=4, processes=2, lease=5)
-SHORT = Size(160, 1600, chunk=25, dawdle=1, one_in=200, rounds=1, processes=1, lease=3)
+SHORT = Size(160, 1600, chunk=25, dawdle=2, one_in=200, rounds=1, processes=1, lease=3)
 
 
 def weather(back_end, size, folder):
@@ -151,6 +151,9 @@ def verify(service, size, accepted, fed):
     assert len(accepted) == size.jobs + 3
     (poison,) = (job for job in every if job.state != "done")
     assert (poison.id, poison.attempt) == (accepted[0], ledger.MAX_STRIKES)
+    (resumed,) = (job for job in asked if job.id == accepted[2])
+    assert resumed.attempt > 1
+    assert (resumed.result["created"], resumed.result["unchanged"]) == (size.candidates // 10, 0)
 
     # Everyone has the new model's result and advice. Each job counts what it stored, in the same
     # transaction, so a result that was written twice would show in the sum.

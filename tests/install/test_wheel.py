@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.install.trial import ROOT, try_demo_and_serve
+from tests.install.trial import ROOT, try_out
+from tests.service import SMALL_SPEC, small_history
 
 
 @pytest.fixture(scope="module")
@@ -59,4 +60,7 @@ def test_the_product_works_outside_the_checkout_without_torch(wheel, tmp_path):
         for source in cache.parent.glob("*.py"):
             os.utime(copy.parent / source.name, ns=(0, source.stat().st_mtime_ns))
     python = tmp_path / "venv" / "bin" / "python"
-    try_demo_and_serve([python, "-m", "whyhire_cli"], tmp_path, neural=False)
+    small_history().to_csv(tmp_path / "history.csv", index=False)
+    (tmp_path / "spec.toml").write_text(SMALL_SPEC.dumps())
+    main_job = ["run", "history.csv", "--spec=spec.toml"]
+    try_out([python, "-m", "whyhire_cli"], tmp_path, main_job, neural=False)

@@ -19,7 +19,7 @@ from tests.servers import free_port
 ROOT = Path(__file__).parents[2]
 
 
-def try_demo_and_serve(whyhire, folder, *, neural):
+def try_out(whyhire, folder, main_job=("demo",), *, neural):
     bare = {n: v for n, v in os.environ.items() if not n.startswith(("WHYHIRE_", "PYTHON"))}
     options = {"cwd": folder, "env": bare | {"WHYHIRE_HOME": str(folder / "home")}, "text": True}
 
@@ -27,11 +27,11 @@ def try_demo_and_serve(whyhire, folder, *, neural):
         return subprocess.check_output([*whyhire, *arguments], **options)
 
     assert "backup" in run("--help")
-    run("demo")
-    with (folder / "out/demo/results.csv").open(encoding="utf-8-sig") as file:
+    run(*main_job, "--out=out")
+    with (folder / "out/results.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert {row["advice_status"] for row in rows} >= {"already_recommended", "optimal"}
-    assert "<table" in (folder / "out/demo/report.html").read_text()
+    assert "<table" in (folder / "out/report.html").read_text()
 
     address = f"http://127.0.0.1:{(port := free_port())}"
     caller = Caller(address, run("keys", "create", "--role", "admin").strip())
@@ -66,7 +66,7 @@ def main():
                     subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
                     install = [programs / "pip", "install", "--quiet", "--no-compile", wanted]
                     subprocess.run(install, check=True, cwd=name)
-                    try_demo_and_serve([programs / "whyhire"], Path(name), neural=bool(extra))
+                    try_out([programs / "whyhire"], Path(name), neural=bool(extra))
                 print(f"Works, in {time.monotonic() - started:.0f} s: {wanted}", flush=True)
 
 
