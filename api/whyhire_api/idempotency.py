@@ -1,6 +1,7 @@
 """The `Idempotency-Key` header: a request that is sent twice has its effect once."""
 
 import hmac
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,9 @@ HEADER = {
     "description": "For a day, a repeat of this request with the same value does nothing more.",
     "schema": {"type": "string"},
 }
+# Writers to a pool take turns in the database anyway. Queued here, a burst of them leaves the
+# process's other connections to those who read.
+_WRITERS = threading.Semaphore(4)
 
 
 def once(effect: Callable[[sa.Connection], Receipt], content: bytes | None = None) -> Receipt:
@@ -27,12 +31,12 @@ def once(effect: Callable[[sa.Connection], Receipt], content: bytes | None = Non
     """
     given = request.headers.get(str(HEADER["name"]))
     if not given:
-        with dispatcher().write() as conn:
+        with _WRITERS, dispatcher().write() as conn:
             return effect(conn)
     ticket = _seal(given.encode())
     target = repr((request.method, request.path, request.query_string)).encode()
     fingerprint = _seal(target + (content or request.whole_body()))
-    with dispatcher().write() as conn:
+    with _WRITERS, dispatcher().write() as conn:
         if (receipt := receipts.reserve(conn, ticket, fingerprint)) is None:
             receipts.keep(conn, ticket, receipt := effect(conn))
         return receipt
