@@ -8,7 +8,7 @@ import numpy as np
 
 from whyhire.neural.layers import encode
 from whyhire.neural.moves import Moves, Reach
-from whyhire.neural.proposer import METHODS, Proposer
+from whyhire.neural.proposer import Proposer
 from whyhire.neural.runtime import Tensors, array, arrays, one_thread, tensor, torch
 from whyhire.neural.space import Space
 from whyhire_training.autoencoder import MIN_PER_PROTOTYPE, fit_autoencoder, fit_prototypes
@@ -18,8 +18,8 @@ from whyhire_training.scorer import Oracle, distil
 # Practice rows are made up, so their number follows from their width, whatever the pool's size.
 MAX_PRACTICE_ROWS = 40_000
 MAX_PRACTICE_CELLS = 20_000_000
-MARGINS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.9)
-CALIBRATION_ROWS = 500
+MARGINS = (0.025, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.4, 0.6, 0.9)
+CALIBRATION_ROWS = {"countergan": 4000, "rgd": 400, "csgp": 400}  # descent is slow
 CALIBRATED_SHARE = 0.99
 
 
@@ -57,8 +57,11 @@ def fit_parts(
         "autoencoder": arrays(autoencoder),
         "prototypes": fit_prototypes(rng, array(encode(autoencoder, real))[best]),
     }
-    rejected = rng.permutation(np.flatnonzero(scores < goals[-1]))[:CALIBRATION_ROWS]
-    margins = _calibrate(Proposer.load(parts), reach.take(rejected), oracle, goals[-1])
+    proposer, rejected = Proposer.load(parts), rng.permutation(np.flatnonzero(scores < goals[-1]))
+    margins = {
+        method: _calibrate(proposer, method, reach.take(rejected[:count]), oracle, goals[-1])
+        for method, count in CALIBRATION_ROWS.items()
+    }
     return parts | {"margins": margins}
 
 
@@ -81,15 +84,11 @@ def _exercises(
     return replace(reach, free=reach.free & ~frozen[:, reach.owners]).take(wanted), rises[wanted]
 
 
-def _calibrate(proposer: Proposer, reach: Reach, oracle: Oracle, goal: float) -> dict[str, float]:
-    """For each method, the least margin that passes nearly as many rows as the widest does."""
+def _calibrate(proposer: Proposer, method: str, reach: Reach, oracle: Oracle, goal: float) -> float:
+    """The least margin at which nearly as many rows pass on the real model as at the widest."""
     rises = goal - oracle(reach.start)
 
-    def passing(method: str, margin: float) -> int:
+    def passing(margin: float) -> int:
         return int((oracle(proposer.propose(method, reach, rises, margin)[0]) >= goal).sum())
 
-    def least(method: str) -> float:
-        enough = CALIBRATED_SHARE * passing(method, MARGINS[-1])
-        return MARGINS[bisect_left(MARGINS[:-1], True, key=lambda m: passing(method, m) >= enough)]
-
-    return {method: least(method) for method in METHODS}
+    return MARGINS[bisect_left(MARGINS[:-1], CALIBRATED_SHARE * passing(MARGINS[-1]), key=passing)]

@@ -1,6 +1,6 @@
 """Training CounteRGAN's generator against its discriminator, on arrays alone.
 
-Under the white-box loss, the surrogate's gradient tells the generator how to raise the score.
+Under the white-box loss, the surrogate's gradient tells the generator how to reach its goal.
 Under the black-box loss, the discriminator weighs real rows by their score, and nothing else does.
 """
 
@@ -20,7 +20,7 @@ STEPS = 4000
 WIDTH = 64
 RATE = 0.008
 # The white-box loss's weights beside the cost of a change, whose weight is 1.
-SHORTFALL, DISCRIMINATOR, AUTOENCODER = 120.0, 0.1, 2.0
+SHORTFALL, DISCRIMINATOR, AUTOENCODER = 75.0, 0.1, 1.4
 # The black-box loss's weights on the cost and the squared size of a change.
 BLACK_COST, BLACK_SQUARE = 0.05, 0.01
 

@@ -1,4 +1,4 @@
-"""CounteRGAN's residual generator: from a profile to the changes to make, in one pass.
+"""CounteRGAN's residual generator: from a profile to the changes to make, without a search.
 
 For each column that may move, it says whether to move and how far across the row's own room. So
 no output can touch a fixed feature, go the wrong way or leave a range.
@@ -7,6 +7,8 @@ no output can touch a fixed feature, go the wrong way or leave a range.
 from whyhire.neural.layers import dense, ramps
 from whyhire.neural.moves import Moves
 from whyhire.neural.runtime import Tensor, Tensors, straight_through, torch
+
+_MORE = 0.25  # the share by which a second request exceeds the first
 
 
 def view(knots: Tensor, moves: Moves, rises: Tensor) -> Tensor:
@@ -27,7 +29,17 @@ def read(outputs: Tensor, moves: Moves) -> tuple[Tensor, Tensor]:
     return gates, moves.round(torch.lerp(moves.low, moves.high, torch.sigmoid(shares)))
 
 
-def generate(generator: Tensors, knots: Tensor, moves: Moves, rises: Tensor) -> Tensor:
-    """Moves that keep every limit. Shape (rows, movable)."""
-    gates, amounts = read(dense(generator, view(knots, moves, rises)), moves)
-    return gates * amounts
+def generate(generator: Tensors, surrogate: Tensors, moves: Moves, rises: Tensor) -> Tensor:
+    """Moves that keep every limit. Shape (rows, movable).
+
+    Asking once more where the surrogate expects too little costs less than asking more of all.
+    """
+
+    def ask(moves: Moves, rises: Tensor) -> Tensor:
+        gates, amounts = read(dense(generator, view(surrogate["knots"], moves, rises)), moves)
+        return gates * amounts
+
+    move = ask(moves, rises)
+    if (short := moves.gain(surrogate, move) < rises).any():
+        move[short] = ask(moves.take(short), (rises + _MORE * rises.clamp(min=1))[short])
+    return move

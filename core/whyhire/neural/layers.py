@@ -1,7 +1,7 @@
 """The networks, as functions of their weights.
 
-The scoring network reads each number through a row of ramps between its quantiles, which lets it
-follow the sharp steps of a tree model. Ramps and activations only ever rise, so the network is
+The scoring network reads each number through ramps between its values or quantiles, which lets
+it follow the sharp steps of a tree model. Ramps and activations only ever rise, so the network is
 monotone in a column as long as training keeps the signs of the weights that lead from it.
 """
 

@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from whyhire.neural.runtime import Tensor, array, straight_through, tensor, torch
+from whyhire.neural.layers import log_odds
+from whyhire.neural.runtime import Tensor, Tensors, array, straight_through, tensor, torch
 from whyhire.neural.space import AMOUNT, Space
 
 _BY_ROW = ("start", "low", "high", "free")
@@ -59,10 +60,11 @@ class Moves:
     low: Tensor  # these three are (rows, movable); `low` and `high` are 0 where nothing may move
     high: Tensor
     offset: Tensor  # how far past a whole step the start lies
-    step: Tensor  # these three are (movable,)
+    step: Tensor  # these four are (movable,)
     price: Tensor  # with a mean of 1, so that the unit of cost tips no balance in a loss
     movable: Tensor
-    member: Tensor  # (movable, features that can move) 0/1
+    owner: Tensor  # the position of its feature, among those that can move
+    features: int
     clears: Tensor | None  # (movable, columns) 1 between the words of one category
     caps: list[tuple[Tensor, int]]  # masks of movable columns, and how many of each may move
     max_changes: int
@@ -78,7 +80,7 @@ class Moves:
         low, high = np.where(low == 0, step, low), np.where(high == 0, -step, high)
         price = reach.weight[at] * spread
         features, owner = np.unique(reach.owners[at], return_inverse=True)
-        member = owner[:, None] == np.arange(len(features))
+        sizes, most = np.bincount(owner), reach.most[features]
         clears = word[:, None] & (at[:, None] == space.source)
         return cls(
             points=tensor(space.points(reach.start), dtype),
@@ -88,13 +90,10 @@ class Moves:
             step=tensor(step / spread, dtype),
             price=tensor(price / price.mean(), dtype),
             movable=tensor(reach.movable),
-            member=tensor(member * 1.0, dtype),
+            owner=tensor(owner),
+            features=len(features),
             clears=tensor(clears * 1.0, dtype) if word.any() else None,
-            caps=[
-                (tensor(own), int(most))
-                for own, most in zip(member.T, reach.most[features], strict=True)
-                if own.sum() > most
-            ],
+            caps=[(tensor(owner == f), int(most[f])) for f in np.flatnonzero(sizes > most)],
             max_changes=reach.max_changes,
         )
 
@@ -119,18 +118,22 @@ class Moves:
         """
         leads = wishes = torch.where(self.free, wishes, _NEVER)
         for columns, most in self.caps:
-            leads = torch.where(
-                columns, leads.minimum(_lead(torch.where(columns, wishes, _NEVER), most)), leads
-            )
-        if self.max_changes < self.member.shape[1]:
-            by_feature = torch.where(self.member > 0, wishes[:, :, None], _NEVER).amax(1)
-            leads = leads.minimum(_lead(by_feature, self.max_changes) @ self.member.T)
+            among_rivals = _lead(torch.where(columns, wishes, _NEVER), most)
+            leads = torch.where(columns, leads.minimum(among_rivals), leads)
+        if self.max_changes < self.features:
+            never = wishes.new_full((len(wishes), self.features), _NEVER)
+            by_feature = never.scatter_reduce(1, self.owner.expand_as(wishes), wishes, "amax")
+            leads = leads.minimum(_lead(by_feature, self.max_changes)[:, self.owner])
         return leads
 
     def apply(self, moves: Tensor) -> Tensor:
         """The points with the moves made."""
         kept = self.points if self.clears is None else self.points * (1 - moves @ self.clears)
         return kept.index_add(1, self.movable, moves)
+
+    def gain(self, surrogate: Tensors, moves: Tensor) -> Tensor:
+        """The log-odds that the surrogate expects the moves to add."""
+        return log_odds(surrogate, self.apply(moves)) - log_odds(surrogate, self.points)
 
     def cost(self, moves: Tensor) -> Tensor:
         return moves.abs() @ self.price

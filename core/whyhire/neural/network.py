@@ -4,9 +4,11 @@ import io
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
+from zipfile import BadZipFile
 
 import numpy as np
 
+from whyhire.errors import ModelError
 from whyhire.model.encoding import Encoding
 from whyhire.neural.layers import log_odds, to_grain
 from whyhire.neural.runtime import Tensors, array, one_thread, tensor, tensors, torch
@@ -42,6 +44,9 @@ class Network:
 
     @classmethod
     def from_bytes(cls, data: bytes, encoding: Encoding) -> Self:
-        weights = dict(np.load(io.BytesIO(data), allow_pickle=False))
-        space = {name: weights.pop(f"space.{name}") for name in Space.__dataclass_fields__}
+        try:
+            weights = dict(np.load(io.BytesIO(data), allow_pickle=False))
+            space = {name: weights.pop(f"space.{name}") for name in Space.__dataclass_fields__}
+        except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
+            raise ModelError("This is not a whyhire network. Save the model again.") from None
         return cls(Space(**space), weights)

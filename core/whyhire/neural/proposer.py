@@ -8,7 +8,6 @@ import numpy as np
 
 from whyhire.neural.descent import csgp, rgd
 from whyhire.neural.generator import generate
-from whyhire.neural.layers import log_odds
 from whyhire.neural.moves import Moves, Reach
 from whyhire.neural.runtime import Tensor, Tensors, array, one_thread, tensor, tensors, torch
 from whyhire.neural.space import Space
@@ -48,13 +47,13 @@ class Proposer:
             some = reach.take(part)
             moves = Moves.of(self.space, some, _PRECISION)
             move = METHODS[method](self, moves, tensor(rises[part] + margin, _PRECISION))
-            after, before = (log_odds(self.surrogate, p) for p in (moves.apply(move), moves.points))
-            matrix[part], gains[part] = some.matrix(self.space, move), array(after - before)
+            matrix[part] = some.matrix(self.space, move)
+            gains[part] = array(moves.gain(self.surrogate, move))
         return matrix, gains
 
 
 METHODS: dict[str, Callable[[Proposer, Moves, Tensor], Tensor]] = {
     "rgd": lambda p, *task: rgd(p.surrogate, *task),
     "csgp": lambda p, *task: csgp(p.surrogate, p.autoencoder, p.prototypes, *task),
-    "countergan": lambda p, *task: generate(p.generator, p.surrogate["knots"], *task),
+    "countergan": lambda p, *task: generate(p.generator, p.surrogate, *task),
 }
