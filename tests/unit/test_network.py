@@ -6,6 +6,7 @@ import pytest
 from tests.advice_pools import LEVELS, mixed_pool, pool, quick, rejected
 from tests.neural_pools import briefly, quick_neural
 from whyhire.advice.apply import apply_advice
+from whyhire.advice.records import Limit
 from whyhire.errors import ModelError
 from whyhire.model import bundle
 
@@ -76,9 +77,10 @@ def test_a_damaged_network_is_refused(trained):
 def test_its_default_advice_is_countergan_and_is_never_repaired_or_invalid(trained):
     model, table = trained
     rows = rejected(model, table)
-    advice = model.advise(rows)
-    found = np.array([item.status == "found" for item in advice])
-    assert {(item.method, item.repaired) for item in advice} == {("countergan", False)}
-    assert {item.status for item in advice} == {"found", "not_found"}
-    assert found.mean() > 0.9
-    assert np.array_equal(model.score(apply_advice(rows, advice)) >= model.threshold, found)
+    frozen = {name: Limit(freeze=True) for name in model.spec.features if name != "portfolio"}
+    for limits, least, most in (({}, 0.9, 1), (frozen, 0.02, 0.5)):
+        advice = model.advise(rows, limits=limits)
+        passed = model.score(apply_advice(rows, advice)) >= model.threshold
+        assert {(item.method, item.repaired) for item in advice} == {("countergan", False)}
+        assert [item.status for item in advice] == np.where(passed, "found", "not_found").tolist()
+        assert least < passed.mean() <= most

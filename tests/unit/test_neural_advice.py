@@ -67,11 +67,12 @@ def test_advice_keeps_every_limit_and_passes_on_catboost_wherever_any_can(traine
     assert sum(item.cost for item, _ in solved) < 2 * sum(best.cost for _, best in solved)
 
 
-def test_the_generator_uses_every_kind_of_feature(trained):
+@pytest.mark.parametrize("name", ["salary", "grade", "degree", "city", "skills", "portfolio"])
+def test_the_generator_can_use_every_kind_of_feature(trained, name):
     model, rows, _ = trained
-    advice = [item for item in model.advise(rows, "countergan") if not item.repaired]
-    used = {model.spec.features[name].kind for item in advice for name in item.changes}
-    assert used == {"integer", "number", "ordinal", "category", "tags", "boolean"}
+    limits = {other: Limit(freeze=True) for other in model.spec.features if other != name}
+    advice = model.advise(rows, "countergan", limits=limits)
+    assert {n for item in advice if not item.repaired for n in item.changes} == {name}
 
 
 @pytest.mark.parametrize("limits", [{}, TIGHT])

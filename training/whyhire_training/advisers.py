@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def fit_parts(
     if len(reach.movable):
         rows = min(MAX_PRACTICE_ROWS, MAX_PRACTICE_CELLS // len(space.ramp_columns))
         if surrogate is None:
-            surrogate = distil(rng, space, _imagine(rng, reach, rows), oracle, np.mean(goals))
+            surrogate = distil(rng, space, _imagine(rng, reach, rows), oracle, fmean(goals))
         practice, rises = _exercises(rng, _imagine(rng, reach, rows), oracle, goals)
         moves, chances = Moves.of(space, practice), torch.sigmoid(tensor(scores))
         generator = fit_generator(

@@ -28,7 +28,7 @@ class Learner:
     def step(self, loss: Tensor) -> None:
         slopes = torch.autograd.grad(loss, self._learnt)
         for values, slope in zip(self._learnt, slopes, strict=True):
-            values.grad = slope
+            values.grad = slope.contiguous()
         self._optimiser.param_groups[0]["lr"] = float(next(self._rates))
         self._optimiser.step()
 

@@ -37,8 +37,8 @@ class Reach:
 
     def mix(self, rows: np.ndarray) -> Self:
         """New rows, each input of which comes from the row named in `rows` (new rows, inputs)."""
-        mixed = {name: np.take_along_axis(getattr(self, name), rows, 0) for name in _BY_ROW}
-        return replace(self, **mixed)
+        cells = rows, np.arange(rows.shape[1])
+        return replace(self, **{name: getattr(self, name)[cells] for name in _BY_ROW})
 
     def matrix(self, space: Space, moves: Tensor) -> np.ndarray:
         """The rows with the moves made, in the model's own units."""

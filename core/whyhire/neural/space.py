@@ -6,7 +6,7 @@ and category word, and a 0/1 column for each input that was ever unknown in trai
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Space:
         Both are 0 for an input of another kind.
         """
         known = np.isfinite(matrix)
-        columns = [
+        columns: list[tuple[Any, int]] = [
             *((i, AMOUNT) for i in np.flatnonzero(sizes == 0)),
             *((i, code) for i, size in enumerate(sizes) for code in range(size)),
             *((i, UNKNOWN) for i in np.flatnonzero(~known.all(axis=0))),
