@@ -1,6 +1,9 @@
 """Lists of a pool's candidates, each as quick with a million as with a thousand."""
 
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,6 +16,7 @@ from whyhire_db.pools import Pool
 from whyhire_db.tables.candidates import candidates, identities, results
 
 SAMPLE = 1000
+_WIDEST = 64  # bands read at once
 _R, _C, _I = results.c, candidates.c, identities.c
 _CURRENT = sa.and_(
     _C.id == _R.candidate_id, _C.result_model_id == _R.model_id, _C.result_version == _R.version
@@ -61,18 +65,47 @@ def ranked(
         min_score = max(min_score, model.card.threshold)
     elif recommended is not None:
         max_score = min(max_score, float(np.nextafter(model.card.threshold, 0)))
-    query = sa.select(_R.candidate_id, _R.version, _R.score).join(candidates, _CURRENT)
+    where = []
     if after is not None:
         max_score = min(max_score, after[0])
-        query = query.where((_R.score < after[0]) | (_R.candidate_id > after[1]))
-    query = query.where(
-        _R.model_id == model.id,
-        _R.band.between(*band([min_score, max_score]).tolist()),
-        _R.score.between(min_score, max_score),
-    )
-    query = query.order_by(_R.band.desc(), _R.score.desc(), _R.candidate_id).limit(limit)
-    listed = _listed(conn, _I.candidate_id.in_(conn.scalars(query).all()), limit)
+        where.append((_R.score < after[0]) | (_R.candidate_id > after[1]))
+    keys: list[int] = []
+    with closing(_by_score(conn, model.id, min_score, max_score, where, limit)) as stream:
+        size = limit
+        while len(keys) < limit and (part := list(islice(stream, size))):
+            pointers = sa.select(_C.id, _C.result_version).where(_C.result_model_id == model.id)
+            current = dict(conn.execute(pointers.where(_C.id.in_([k for k, _ in part]))).all())
+            keys += [key for key, version in part if current.get(key) == version]
+            size = min(2 * size, SAMPLE)
+    listed = _listed(conn, _I.candidate_id.in_(keys[:limit]), limit)
     return sorted(listed, key=lambda row: (-(row.score or 0), row.key))
+
+
+def _by_score(
+    conn: sa.Connection,
+    model_id: int,
+    min_score: float,
+    max_score: float,
+    where: list[sa.ColumnElement[bool]],
+    wanted: int,
+) -> Generator[sa.Row, None, None]:
+    """The key and profile version of each of a model's results, current or not, highest first.
+
+    It reads a few bands at a time, and more where they are sparse. Given the whole range, a planner
+    whose statistics predate the last import or promotion would sort the whole pool.
+    """
+    (low, high), width = band([min_score, max_score]).tolist(), 1
+    top = sa.select(_R.band).where(_R.model_id == model_id).order_by(_R.band.desc()).limit(1)
+    query = sa.select(_R.candidate_id, _R.version).where(_R.model_id == model_id, *where)
+    query = query.where(_R.score.between(min_score, max_score))
+    query = query.order_by(_R.score.desc(), _R.candidate_id)
+    while (high := conn.scalar(top.where(_R.band <= high))) is not None and high >= low:
+        found = 0
+        with conn.execute(query.where(_R.band.between(high - width + 1, high))) as rows:
+            for row in rows:
+                found += 1
+                yield row
+        high, width = high - width, width if found >= wanted else min(4 * width, _WIDEST)
 
 
 def newest(
@@ -93,8 +126,9 @@ def sample_keys(pool: Pool, most: int) -> list[int]:
 def sample_scores(conn: sa.Connection, pool: Pool) -> list[float]:
     """The live model's scores: everyone's, or those of `SAMPLE` candidates in a larger pool."""
     keys = sample_keys(pool, SAMPLE)
-    query = sa.select(_R.score).join(candidates, _CURRENT).where(_R.candidate_id.in_(keys))
-    return list(conn.scalars(query.where(_R.model_id == pool.live_model_id)))
+    score = sa.select(_R.score).where(_CURRENT).scalar_subquery()  # a join might read every result
+    query = sa.select(score).where(_C.id.in_(keys), _C.result_model_id == pool.live_model_id)
+    return list(conn.scalars(query))
 
 
 def _listed(conn: sa.Connection, where: sa.ColumnElement[bool], limit: int) -> list[Listed]:

@@ -79,7 +79,8 @@ results = sa.Table(
     required("contributions", sa.LargeBinary),  # little-endian float32, in the spec's order
     sa.Column("errors", sa.LargeBinary),
     required("created_at", sa.Float),
-    sa.Index("ix_results_band", "model_id", "band"),
+    # With the score last, a band is sorted from the index alone, and still grows at its end.
+    sa.Index("ix_results_band", "model_id", "band", "candidate_id", "version", "score"),
     sqlite_with_rowid=False,
 )
 

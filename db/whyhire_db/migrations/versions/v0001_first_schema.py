@@ -255,7 +255,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model_id", "candidate_id", "version", name=op.f("pk_results")),
         sqlite_with_rowid=False,
     )
-    op.create_index("ix_results_band", "results", ["model_id", "band"], unique=False)
+    op.create_index(
+        "ix_results_band",
+        "results",
+        ["model_id", "band", "candidate_id", "version", "score"],
+        unique=False,
+    )
     op.create_table(
         "sign_in_attempts",
         sa.Column("digest", sa.Text(), autoincrement=False, nullable=False),
