@@ -1,9 +1,9 @@
 """How long pages take with a million candidates, against a thousand. The target is 3 times.
 
-Two installations get the same model, trained on 1,000 sample candidates. The large one then
+Two installations get the same small model, trained on 1,000 sample candidates. The large one then
 imports and scores the rest through the real jobs. A signed-in recruiter asks the two for each page
 in turn, through Flask's test client, so that no network time flatters the ratio. Each figure is the
-median of 30 requests, and every request for a candidate names a different one.
+median of 30 requests, and each request for a candidate names a random one.
 
 A search reads the pool's ids, names and emails until it has a page, so it does grow with the pool.
 """
@@ -21,6 +21,7 @@ from tests.servers import Postgres, missing_servers
 from tests.service import Service
 from tests.visitors import Visitor, session_of
 from whyhire.sample import sample_spec, sample_table
+from whyhire.spec import ModelSettings
 from whyhire_api.app import create_app
 from whyhire_db.settings import Settings
 
@@ -47,7 +48,8 @@ def candidates(first, rows):
 def recruiter(home, url, rows):
     """A function that times one page of a new installation with this many candidates."""
     service = Service(Settings(home, url or f"sqlite:///{home}/whyhire.db", None))
-    pool = service.trained_pool(candidates(0, SMALL), sample_spec())
+    spec = sample_spec().model_copy(update={"model": ModelSettings(iterations=50, depth=4)})
+    pool = service.trained_pool(candidates(0, SMALL), spec)
     for first in range(SMALL, rows, PIECE):
         piece = candidates(first, min(PIECE, rows - first))
         service.finish(service.upload(pool, piece, advice=False))

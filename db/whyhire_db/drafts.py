@@ -7,7 +7,7 @@ like any abandoned upload, and every erasure deletes it, because it may hold any
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, BinaryIO
 
 import sqlalchemy as sa
 
@@ -36,7 +36,7 @@ def receive(db: Database, stream: IO[bytes]) -> str:
 
 
 @contextmanager
-def opened(db: Database, draft_id: str) -> Iterator[IO[bytes]]:
+def opened(db: Database, draft_id: str) -> Iterator[BinaryIO]:
     """The content, in a file that has no name, so that a crash leaves no copy."""
     with db.read() as conn:
         if conn.scalar(sa.select(_F.piece).where(_mine(draft_id)).limit(1)) is None:

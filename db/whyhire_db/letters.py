@@ -14,7 +14,7 @@ from whyhire_db.tables.people import letter_templates, letters
 from whyhire_db.tokens import digest, new_token
 
 _L = letters.c
-_LETTERS = sa.select(*letters.c[:-1], _L.digest.is_(None))
+_LETTERS = sa.select(*letters.c[:-1]).add_columns(_L.digest.is_(None))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from whyhire_worker.dispatch import intake
 ROLES = ("admin", "recruiter", "auditor")
 PUBLIC = "static sign_in check_sign_in join accept_invitation read_letter save_letter appeal"
 EVERYONE = """home pool candidate results_file model_list model draw_plot audit_list audit
-audit_file start_audit job_list job job_file rejected_rows account change_password sign_out"""
+audit_file start_audit job_list job job_file rejected_rows account change_password sign_out
+next_candidate"""
 RECRUITERS = """decide find_advice own_advice find_own_advice what_if try_what_if correction correct
 new_letter release_letter letter letter_file renew_letter revoke_letter requests answer_request
 rescore retrain import_form import_file steer_job"""
@@ -167,6 +168,8 @@ def test_nonsense_in_an_address_or_a_form_is_never_a_server_error(site):
 
 
 def test_the_pages_of_a_list_hold_everyone_once_in_order(site):
+    for skill in (100, 0):  # the first result stays stored, and is no longer current
+        send(site, "revised", skill=skill)
     path, scores, keys = f"{POOL}?view=ranked", [], []
     while path:
         text = site.recruiter.get(path).text
@@ -176,6 +179,7 @@ def test_the_pages_of_a_list_hold_everyone_once_in_order(site):
         path = path and path.replace("&amp;", "&")
     assert len(set(keys)) == len(keys) == len(scores) == site.service.pool().size
     assert scores == sorted(scores, reverse=True)
+    assert site.recruiter.get(f"{POOL}/candidates/{keys[40]}/next").location.endswith(keys[41])
 
 
 def test_a_decision_against_the_recommendation_needs_a_reason(site):

@@ -50,6 +50,7 @@ def letter(recommended=False, status="optimal", **decided):
             "- Raise f0.\n\nThis is not an offer or a promise",
             "there is none",
         ),
+        ({"status": "optimal"}, "The margin here is small", "decided"),
         ({"status": "none_exists"}, "there is none", "did not find"),
         ({"status": "not_found"}, "did not find one", "there is none"),
     ],

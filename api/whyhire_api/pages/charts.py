@@ -51,7 +51,7 @@ def waterfall(why: Reasons, threshold: float) -> Waterfall:
         return round(4 + 92 * (points - low) / max(high - low, 1), 2)
 
     ends = list(map(place, totals))
-    steps = [Step(*row, *ends[at : at + 2]) for at, row in enumerate(rows)]  # type: ignore[arg-type]
+    steps = [Step(*row, *ends[at : at + 2]) for at, row in enumerate(rows)]
     return Waterfall(ends[0], steps, ends[-1], place(100 * threshold))
 
 

@@ -1,7 +1,7 @@
 """Reading what was typed into a form or an address."""
 
 import math
-from typing import IO
+from typing import BinaryIO, cast
 
 from flask import request
 
@@ -35,8 +35,8 @@ def position(name: str) -> int | None:
     return value if value is not None and 0 < value < 2**63 else None
 
 
-def uploaded() -> tuple[IO[bytes], str]:
+def uploaded() -> tuple[BinaryIO, str]:
     """The form's file, and its name."""
     if not (file := request.files.get("file")):
         raise RequestError("Choose a file to upload.")
-    return file.stream, file.filename or ""
+    return cast(BinaryIO, file.stream), file.filename or ""

@@ -117,10 +117,12 @@ def _changes(recommended: bool, advice: Advice | None) -> str:
             else "We looked for a reasonable change, and did not find one"
         )
         return f"{found} that would have led the tool to recommend you."
-    parts = []
+    parts: list[str] = []
     for option in (advice, *advice.alternatives):
         these = "this change" if len(option.sentences) == 1 else "these changes together"
         heading = f"Or with {these}:" if parts else f"The tool would recommend you with {these}:"
         parts.append("\n".join([heading, *(f"- {sentence}" for sentence in option.sentences)]))
     caution = "The tool changes over time, and its recommendation is only one part of a decision."
+    if not all(option.durable for option in (advice, *advice.alternatives)):
+        caution += " The margin here is small, so a later version of the tool may ask for more."
     return "\n\n".join([*parts, f"{_NO_PROMISE} {caution}"])

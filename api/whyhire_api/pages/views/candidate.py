@@ -14,7 +14,7 @@ from whyhire_api.context import dispatcher
 from whyhire_api.pages import charts
 from whyhire_api.pages.forms import typed
 from whyhire_api.pages.guard import actor, can, get, post
-from whyhire_api.pages.site import done
+from whyhire_api.pages.site import done, go
 from whyhire_api.pages.standing import held_as_seen, standing
 from whyhire_api.pages.waiting import job_in
 from whyhire_api.roles import Permission
@@ -42,7 +42,6 @@ def candidate(pool: Pool, candidate: Candidate) -> str:
         scored, asked = now.scored, appeals.of(conn, key) if staff else []
         scores = results.history(conn, pool, candidate)
         events = [*_profile_changes(conn, spec, key), *now.decisions, *scores, *asked]
-        after = (scored.result.score, key) if scored and scored.current else None
         job_id = request.args.get("advising")
         job = job_in(conn, pool, job_id, kind="advise", about=key) if job_id else None
         return render_template(
@@ -58,7 +57,6 @@ def candidate(pool: Pool, candidate: Candidate) -> str:
             events=sorted(events, key=attrgetter("created_at"))[::-1],
             letters=letters.of(conn, key) if staff else [],
             appeals=asked,
-            following=after and ranking.ranked(conn, pool, limit=1, after=after),
             job=job,
             hindrance=job and control.waiting_for(conn, job),
             can_advise_now=not pool.paused and "single" in workers.by_queue(conn),
@@ -83,6 +81,15 @@ def _profile_changes(conn: sa.Connection, spec: Spec, key: int) -> list[ProfileC
         )
         for old, new in pairwise([versions[0], *versions])
     ]
+
+
+@get(f"{CANDIDATE}/next", Permission.READ)
+def next_candidate(pool: Pool, candidate: Candidate) -> Response:
+    with dispatcher().read() as conn:
+        after = (results.current(conn, candidate).score, candidate.key)
+        for row in ranking.ranked(conn, pool, limit=1, after=after):
+            return go(".candidate", key=row.key)
+    return done("That was the last candidate in the ranking.", ".pool")
 
 
 @post(f"{CANDIDATE}/decision", Permission.STORE, candidate)

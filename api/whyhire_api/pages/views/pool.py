@@ -39,9 +39,10 @@ def pool(pool: Pool) -> str:
     view = request.args.get("view", "ranked")
     if search or pool.live_model_id is None or view not in _RANKED:
         view = "newest"
+    overview = not search and "after" not in request.args
     with dispatcher().read() as conn:
         rows, model = _rows(conn, pool, view, search), models.live(conn, pool)
-        scores = ranking.sample_scores(conn, pool) if model else []
+        scores = ranking.sample_scores(conn, pool) if model and overview else []
         audit = audits.latest(conn, pool)
         busy = jobs.recent(conn, pool.id, states=jobs.UNFINISHED, kinds=_LONG_JOBS, limit=3)
     threshold = model.card.threshold if model else 0.5
@@ -50,6 +51,7 @@ def pool(pool: Pool) -> str:
         rows=rows[:PAGE],
         more=len(rows) > PAGE,
         view=view,
+        overview=overview,
         search=search,
         model=model,
         audit=audit,
