@@ -15,7 +15,8 @@ from whyhire_worker.dispatch import targets
 
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
-    "response_headers_conformance,response_schema_conformance,ignored_auth"
+    "response_headers_conformance,response_schema_conformance,negative_data_rejection,"
+    "unsupported_method,use_after_free,ignored_auth"
 )
 # For a longer search, raise this and vary the seed.
 EXAMPLES = os.environ.get("WHYHIRE_FUZZ_EXAMPLES", "5")

@@ -3,16 +3,12 @@
 from typing import Annotated, Literal
 from urllib.parse import parse_qs
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel
+from pydantic import BaseModel, Field, RootModel
 
-from whyhire_api.bodies import Text
-
-
-class _Sent(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+from whyhire_api.bodies import Id, Text
 
 
-class Applicant(_Sent):
+class Applicant(BaseModel):
     email: Text | None = None
     greenhouse_profile_url: Text | None = None
 
@@ -23,17 +19,17 @@ class Applicant(_Sent):
         return id_ if id_ and id_.isprintable() else None
 
 
-class SendTest(_Sent):
-    partner_test_id: Text = Field(description="The pool's name")
+class SendTest(BaseModel):
+    partner_test_id: Id = Field(description="The pool's name")
     candidate: Applicant
     url: Annotated[Text, Field(max_length=600)] | None = None  # it must fit in an index
 
 
-class Interview(_Sent):
+class Interview(BaseModel):
     partner_interview_id: Text
 
 
-class RequestErrors(_Sent):
+class RequestErrors(BaseModel):
     api_call: Text | None = None
     errors: list[str] | None = None
     partner_interview_id: Text | None = None

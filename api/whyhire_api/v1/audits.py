@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from whyhire.audit.records import Audit, Finding
 from whyhire.errors import NotFoundError
 from whyhire.reports.files import FILES, file_names
-from whyhire_api.bodies import Input
+from whyhire_api.bodies import Query
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import MEDIA_TYPES, download, reply
 from whyhire_api.roles import Permission, allows
@@ -31,7 +31,7 @@ class Audits(BaseModel):
     audits: list[AuditSummary]
 
 
-class AuditQuery(Input):
+class AuditQuery(Query):
     limit: int = Field(50, ge=1, le=1000)
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 from whyhire.errors import RequestError
 from whyhire.intake.record import read_id
 from whyhire_api import idempotency, withholding
-from whyhire_api.bodies import Cell, Input, Text
+from whyhire_api.bodies import Cell, Id, Input, Query, Text
 from whyhire_api.context import dispatcher
 from whyhire_api.openapi import content
 from whyhire_api.replies import reply
@@ -49,11 +49,11 @@ class Details(Input):
 
 
 class OneCandidate(Details, Decided):
-    id: str | None = Field(None, description="If given, it must be the one in the path")
+    id: Id | None = Field(None, description="If given, it must be the one in the path")
 
 
 class BatchEntry(Details):
-    id: str
+    id: Id
 
 
 class Batch(Decided):
@@ -164,7 +164,7 @@ def get_candidate(key: Key, pool: Pool, candidate: Candidate) -> Response:
     return reply(detail)
 
 
-class Listing(Input):
+class Listing(Query):
     order: Literal["score", "newest"] | None = Field(
         None, description="By default score, which lists those that the live model has scored"
     )

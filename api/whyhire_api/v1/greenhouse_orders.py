@@ -3,7 +3,7 @@
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import Input, Text
+from whyhire_api.bodies import Input, Query, Text
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import reply
 from whyhire_api.roles import Permission
@@ -15,7 +15,7 @@ from whyhire_db.pools import Pool
 routes = Routes("greenhouse_orders")
 
 
-class OrderQuery(Input):
+class OrderQuery(Query):
     before: float | None = Field(None, description="The `created_at` of the last one seen")
     limit: int = Field(100, ge=1, le=1000)
 

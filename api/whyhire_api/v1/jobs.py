@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from whyhire.errors import NotFoundError
 from whyhire_api import guard, withholding
-from whyhire_api.bodies import Input
+from whyhire_api.bodies import Query
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import MEDIA_TYPES, download, reply, tag, unless_unchanged
 from whyhire_api.roles import Permission, allows, permission_for
@@ -64,7 +64,7 @@ def _poll(stamp: Stamp, protected: bool) -> Poll:
     return Poll(body, tag(news), finished)
 
 
-class JobQuery(Input):
+class JobQuery(Query):
     state: jobs.State | None = None
     kind: str | None = Field(None, pattern=r"^\w+$")
     before: float | None = Field(None, description="The `created_at` of the last job seen")
@@ -129,7 +129,7 @@ def get_job_file(key: Key, job: Stamp, name: str) -> Response:
     return download(name, files.pieces(dispatcher().db, job.id, name))
 
 
-class RejectedQuery(Input):
+class RejectedQuery(Query):
     offset: int = Field(0, ge=0, lt=2**31)
     limit: int = Field(1000, ge=1, le=10_000)
 

@@ -5,7 +5,7 @@ from typing import Any
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import Input
+from whyhire_api.bodies import Query
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import reply
 from whyhire_api.roles import Permission
@@ -17,7 +17,7 @@ from whyhire_db.pools import Pool
 routes = Routes("log")
 
 
-class LogQuery(Input):
+class LogQuery(Query):
     about: int | None = Field(None, ge=0, lt=2**63, description="A candidate's key")
     before: int | None = Field(None, ge=0, lt=2**63, description="The id of the last entry seen")
     limit: int = Field(100, ge=1, le=1000)

@@ -11,7 +11,7 @@ from whyhire.explain.methods import METHODS
 from whyhire.intake.record import read_id
 from whyhire.reports import plots
 from whyhire_api import guard, withholding
-from whyhire_api.bodies import Cell, Input
+from whyhire_api.bodies import Cell, Id, Input
 from whyhire_api.roles import Permission, permission_for
 from whyhire_api.routing import CANDIDATE, POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, queue
@@ -33,9 +33,13 @@ _OPTIONS = {
 }
 
 
+class OwnLimit(Limit, Input):
+    pass
+
+
 class Order(Input):
     kind: Literal[*_OPTIONS]  # type: ignore[valid-type]
-    candidates: list[str] | None = Field(
+    candidates: list[Id] | None = Field(
         None, max_length=orders.MAX_LISTED, description="Their ids. Leave it out for everyone"
     )
     method: str | None = Field(
@@ -47,7 +51,7 @@ class Order(Input):
     advice: bool | None = Field(None, description="Whether a rescore or a training also advises")
     durable: bool = Field(True, description="False gives the cheapest advice that just passes")
     alternatives: int = Field(0, ge=0, le=3)
-    limits: dict[str, Limit] = Field({}, description="By feature. They only tighten the spec's")
+    limits: dict[str, OwnLimit] = Field({}, description="By feature. They only tighten the spec's")
     force: bool = Field(False, description="Train even if no outcome is new")
     seed: int = Field(0, ge=0, lt=2**31)
     model: int | None = Field(None, description="A version. By default, the live one")
@@ -112,7 +116,7 @@ def what_if(key: Key, pool: Pool, id: str, body: WhatIf) -> Response:
 class Plot(Input):
     kind: Literal[*plots.KINDS]  # type: ignore[valid-type]
     format: Literal["svg", "png"] = "svg"
-    candidate: str | None = Field(None, description="For a waterfall or a local_bar")
+    candidate: Id | None = Field(None, description="For a waterfall or a local_bar")
     feature: str | None = Field(None, description="For dependence. By default, the strongest")
     model: int | None = Field(None, description="A version. By default, the live one")
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from whyhire.errors import SpecError
 from whyhire.spec import Spec
-from whyhire_api.bodies import request
+from whyhire_api.bodies import Input, request
 from whyhire_api.context import dispatcher
 from whyhire_api.openapi import content
 from whyhire_api.replies import nothing, reply
@@ -22,7 +22,7 @@ _SPEC_BODY = {
     "required": True,
     "content": {
         "application/toml": {"schema": {"type": "string"}},
-        "application/json": {"schema": {"$ref": "#/components/schemas/PoolDetail.Spec"}},
+        "application/json": {"schema": {"type": "object", "description": "As in PoolDetail.Spec"}},
     },
 }
 
@@ -38,6 +38,10 @@ class PoolSummary(BaseModel):
 class PoolDetail(PoolSummary):
     spec: Spec
     settings: PoolSettings
+
+
+class SettingsChange(PoolSettings, Input):
+    pass
 
 
 class Pools(BaseModel):
@@ -101,7 +105,7 @@ def delete_pool(key: Key, pool: Pool) -> Response:
 
 
 @routes.serve(f"PATCH {POOL}/settings", Permission.CONFIGURE, PoolDetail)
-def change_settings(key: Key, pool: Pool, body: PoolSettings) -> Response:
+def change_settings(key: Key, pool: Pool, body: SettingsChange) -> Response:
     """Change the settings that are given, and keep the others"""
     with dispatcher().write() as conn:
         pool = pools.seize(conn, pool.id)

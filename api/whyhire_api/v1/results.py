@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from whyhire.explain.reasons import Reasons, reasons
 from whyhire_api import withholding
-from whyhire_api.bodies import Input
+from whyhire_api.bodies import Query
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import MEDIA_TYPES, download, reply
 from whyhire_api.roles import Permission
@@ -59,7 +59,7 @@ def list_results(key: Key, pool: Pool, candidate: Candidate) -> Response:
         return reply(History(results=results.history(conn, pool, candidate)))
 
 
-class FeedQuery(Input):
+class FeedQuery(Query):
     after: str = Field("", description="The last `next`. Leave it out to start at the beginning")
     limit: int = Field(500, ge=1, le=10_000)
 

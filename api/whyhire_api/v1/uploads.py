@@ -12,7 +12,7 @@ from werkzeug.exceptions import BadRequest
 from whyhire.errors import RequestError
 from whyhire.intake.formats import MAX_BYTES
 from whyhire.records import Record
-from whyhire_api.bodies import Input
+from whyhire_api.bodies import Query
 from whyhire_api.context import dispatcher
 from whyhire_api.roles import Permission
 from whyhire_api.routing import POOL, Routes
@@ -29,7 +29,7 @@ _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "bi
 _TAKES_A_FILE = QUEUES_A_JOB | {"requestBody": {"required": True, "content": _FILE}}
 
 
-class ImportOptions(Input):
+class ImportOptions(Query):
     automatic: bool = Field(False, description="The outcomes came from a rule, so never train")
     score_shown: bool | None = Field(None, description="Whether those who decided saw the scores")
     advice: bool | None = Field(None, description="By default, the pool's `bulk_advice`")

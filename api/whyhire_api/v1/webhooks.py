@@ -7,7 +7,7 @@ from flask import Response
 from pydantic import BaseModel, Field
 
 from whyhire_api import idempotency
-from whyhire_api.bodies import Input, Text
+from whyhire_api.bodies import Input, Query, Text
 from whyhire_api.context import dispatcher
 from whyhire_api.replies import nothing, reply
 from whyhire_api.roles import Permission
@@ -89,7 +89,7 @@ def resume_webhook(key: Key, pool: Pool, id: str) -> Response:
     return nothing()
 
 
-class DeliveryQuery(Input):
+class DeliveryQuery(Query):
     before: int | None = Field(None, ge=0, lt=2**63, description="The id of the last one seen")
     limit: int = Field(100, ge=1, le=1000)
 
