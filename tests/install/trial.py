@@ -58,7 +58,11 @@ def main():
     with tempfile.TemporaryDirectory(prefix="whyhire-wheel-") as dist:
         pip = [sys.executable, "-m", "pip", "--quiet"]
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", dist, ROOT], check=True)
-        for source in (next(Path(dist).glob("*.whl")).as_uri(), f"git+{ROOT.as_uri()}"):
+        sources = {
+            "wheel": next(Path(dist).glob("*.whl")).as_uri(),
+            "git": f"git+file://localhost{ROOT}",  # older versions of pip insist on a host
+        }
+        for source in (sources[name] for name in sys.argv[1:] or sources):
             for extra in ("", "[neural]"):
                 started, wanted = time.monotonic(), f"whyhire{extra} @ {source}"
                 with tempfile.TemporaryDirectory(prefix="whyhire-install-") as name:
