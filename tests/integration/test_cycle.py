@@ -152,7 +152,7 @@ def test_an_imported_model_scores_as_catboost_does_unless_it_takes_a_protected_c
     frame = small_history(150).fillna({"city": "Bath"})
     frame["hired"] = np.where((frame["city"] < "I") ^ (frame["remote"] == "yes"), "yes", "no")
     theirs = CatBoostClassifier(
-        8, depth=3, one_hot_max_size=1, verbose=0, allow_writing_files=False
+        8, depth=3, one_hot_max_size=1, max_ctr_complexity=4, verbose=0, allow_writing_files=False
     )
     theirs.fit(frame[columns], frame["hired"] == "yes", cat_features=columns[1:])
     theirs.save_model(tmp_path / "theirs.cbm")

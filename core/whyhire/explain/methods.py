@@ -1,14 +1,15 @@
 """The ways to compute SHAP values. Each is a module here with an `explain` function."""
 
 from importlib import import_module
+from numbers import Integral
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from whyhire.errors import RequestError
-from whyhire.explain.explanation import Explanation
 
 if TYPE_CHECKING:
+    import numpy as np
+
+    from whyhire.explain.explanation import Explanation
     from whyhire.model.cells import Table
     from whyhire.model.model import Model
 
@@ -25,9 +26,11 @@ def check_method(kind: str, method: str | None) -> None:
 
 def explain(
     model: "Model", table: "Table", method: str | None, background: "Table | None", seed: int
-) -> Explanation:
+) -> "Explanation":
+    from whyhire.explain.explanation import Explanation  # so that the command line starts quickly
+
     check_method(model.kind, method)
-    if not isinstance(seed, int | np.integer) or seed < 0:
+    if not isinstance(seed, Integral) or seed < 0:
         raise RequestError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
     method = method or ("exact" if model.tabular else "kernel")
     compute = import_module(f"whyhire.explain.{method}").explain
@@ -35,7 +38,7 @@ def explain(
     return Explanation(**found._asdict(), method=method, model=model, table=table)
 
 
-def background_rows(model: "Model", background: "Table | None") -> np.ndarray | None:
+def background_rows(model: "Model", background: "Table | None") -> "np.ndarray | None":
     rows = None if background is None else model.encoding.matrix(background)
     if rows is not None and not len(rows):
         raise RequestError("The background has no rows. Give at least one, or leave it out.")
