@@ -27,8 +27,8 @@ class Health(BaseModel):
 
 
 class Readiness(Health):
-    broker: bool | None = Field(None, description="Whether it answers. Null without a key")
-    workers: dict[str, int] | None = Field(None, description="By queue. Null without a key")
+    broker: bool | None = Field(default=None, description="Whether it answers. Null without a key")
+    workers: dict[str, int] | None = Field(default=None, description="By queue. Null without a key")
 
 
 @routes.get("/healthz")

@@ -23,7 +23,7 @@ class Options(Record):
 
     method: str | None = None
     durable: bool = True
-    alternatives: int = Field(0, ge=0, le=3)
+    alternatives: int = Field(default=0, ge=0, le=3)
     limits: dict[str, Limit] = {}
 
     def own(self) -> str | None:

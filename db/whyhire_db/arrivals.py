@@ -40,7 +40,7 @@ class Stored(NamedTuple):
 
 
 def from_table(table: pd.DataFrame, spec: Spec) -> list[Arrival]:
-    def cells(name: str) -> list[Any]:
+    def cells(name: str | None) -> list[Any]:
         return table[name].to_numpy(object, na_value=None).tolist()
 
     def records(names: dict[str, str | None]) -> Iterable[dict[str, Any]]:

@@ -46,7 +46,7 @@ def result_tables(
         values = np.frombuffer(b"".join(row or blank for row in packed), "<f4")
         why = values.reshape(len(ids), len(card.spec.features)).T
         score = pd.array(scores, "Float64")
-        given = [orjson.loads(body) if body else {} for body in bodies]
+        given: list[dict] = [orjson.loads(body) if body else {} for body in bodies]
         yield pd.DataFrame(
             {
                 "id": pd.array(ids, "str"),

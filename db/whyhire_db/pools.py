@@ -28,11 +28,19 @@ _STATE_LOCK, _INTAKE_LOCK = 1, 2
 class PoolSettings(Record):
     """How a pool is run. Unlike the spec, these take effect at once."""
 
-    retrain: str | None = Field("0 3 * * MON", max_length=200, description="Cron; null for never")
-    audit: str | None = Field("0 4 1 * *", max_length=200, description="Cron; null for never")
-    time_zone: str = Field("UTC", max_length=64)
-    bulk_advice: bool = Field(True, description="Advise everyone after an import or a promotion")
-    retention_days: int | None = Field(None, ge=1, le=36500, description="Null keeps everyone")
+    retrain: str | None = Field(
+        default="0 3 * * MON", max_length=200, description="Cron; null for never"
+    )
+    audit: str | None = Field(
+        default="0 4 1 * *", max_length=200, description="Cron; null for never"
+    )
+    time_zone: str = Field(default="UTC", max_length=64)
+    bulk_advice: bool = Field(
+        default=True, description="Advise everyone after an import or a promotion"
+    )
+    retention_days: int | None = Field(
+        default=None, ge=1, le=36500, description="Null keeps everyone"
+    )
 
     @field_validator("retrain", "audit")
     @classmethod

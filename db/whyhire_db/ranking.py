@@ -65,7 +65,7 @@ def ranked(
         min_score = max(min_score, model.card.threshold)
     elif recommended is not None:
         max_score = min(max_score, float(np.nextafter(model.card.threshold, 0)))
-    where = []
+    where: list[sa.ColumnElement[bool]] = []
     if after is not None:
         max_score = min(max_score, after[0])
         where.append((_R.score < after[0]) | (_R.candidate_id > after[1]))
@@ -140,7 +140,7 @@ def _listed(conn: sa.Connection, where: sa.ColumnElement[bool], limit: int) -> l
     listed = []
     for key, id_, name, score, model_id in rows:
         model = versions.get(model_id)
-        verdict = (score >= model.card.threshold, model.version) if model else (None, None)
+        passes, version = (score >= model.card.threshold, model.version) if model else (None, None)
         outcome = decided[key].positive if key in decided else None
-        listed.append(Listed(key, id_, name, score, *verdict, outcome))
+        listed.append(Listed(key, id_, name, score, passes, version, outcome))
     return listed

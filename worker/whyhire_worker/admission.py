@@ -51,9 +51,11 @@ def gate(run: Run, pool: Pool, past: History, challenger: Model) -> Verdict:
     db = run.dispatcher.db
     with db.read() as conn:
         live, earlier = models.live(conn, pool), anchors(conn, pool)
-        advised = live and _advised(conn, pool, live, challenger)
+        if live is None:
+            return judge(challenger, None, (), past.table)
+        advised = _advised(conn, pool, live, challenger)
     others = [load(db, version.id) for version in earlier]
-    return judge(challenger, live and load(db, live.id), others, past.table, advised)
+    return judge(challenger, load(db, live.id), others, past.table, advised)
 
 
 def _advised(conn: sa.Connection, pool: Pool, live: Version, challenger: Model) -> pd.DataFrame:
@@ -87,7 +89,7 @@ def prepare(
         advice_method=None if unsearchable else choose_method(model.kind, None),
         evaluation=model.evaluation,
         durability=model.durability,
-        protected_inputs=model.protected_inputs,
+        protected_inputs=tuple(model.protected_inputs),
         outcomes_seen=pool.outcomes_recorded,
         decided_with_score=with_score,
         verdict=verdict,

@@ -36,7 +36,6 @@ def with_gan(db: Database, version: Version) -> Model:
         return _with_stored_gan(db, version.id)
     except LookupError:
         from whyhire_training.neural import fit_advisers
-
         from whyhire_training.split import split
 
     model = load(db, version.id)

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import IO, Any
+from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
@@ -79,7 +79,7 @@ class Run:
         add(conn, chunks)
 
     @contextmanager
-    def upload(self) -> Iterator[IO[bytes]]:
+    def upload(self) -> Iterator[BinaryIO]:
         """The job's upload, in a file that has no name, so that a crash leaves no copy."""
         with _spooled(files.pieces(self.dispatcher.db, self.job.id, files.UPLOAD)) as file:
             yield file
@@ -100,7 +100,7 @@ class Run:
 
 
 @contextmanager
-def _spooled(pieces: Iterable[bytes]) -> Iterator[IO[bytes]]:
+def _spooled(pieces: Iterable[bytes]) -> Iterator[BinaryIO]:
     with tempfile.TemporaryFile() as file:
         file.writelines(pieces)
         file.seek(0)

@@ -47,7 +47,7 @@ class OfferedTests(RootModel[list[OfferedTest]]):
 class Status(BaseModel):
     partner_status: Literal["waiting_for_profile", "scoring", "complete"]
     partner_profile_url: str | None = None
-    partner_score: float | None = Field(None, description="From 0 to 100")
+    partner_score: float | None = Field(default=None, description="From 0 to 100")
     metadata: dict[str, str | float | int] | None = None
 
 

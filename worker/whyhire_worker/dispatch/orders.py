@@ -55,9 +55,9 @@ def score(
         check_limits(card.spec, advice.limits)
     if ids is not None and not 0 < len(ids) <= MAX_LISTED:
         raise RequestError(f"List 1 to {MAX_LISTED:,} candidates, or leave them out for everyone.")
-    keys = ids and tuple(dict.fromkeys(c.key for c in candidates.get_many(conn, pool, ids)))
+    keys = tuple(dict.fromkeys(c.key for c in candidates.get_many(conn, pool, ids))) if ids else ()
     request = Scoring(keys=keys or None, method=method, advice=advice)
-    return _logged(conn, pool, kind, request, actor, keys[0] if keys and len(keys) == 1 else None)
+    return _logged(conn, pool, kind, request, actor, keys[0] if len(keys) == 1 else None)
 
 
 def train(conn: sa.Connection, pool: Pool, actor: str, request: Training) -> Job:

@@ -1,8 +1,8 @@
 """Drawing a plot of a model's explanations."""
 
 import pandas as pd
-from whyhire.reports.plots import draw
 
+from whyhire.reports.plots import draw
 from whyhire_db import candidates, history, models, pools, profiles, ranking
 from whyhire_worker.dispatch.requests import Plotting
 from whyhire_worker.loading import load

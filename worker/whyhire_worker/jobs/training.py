@@ -39,7 +39,7 @@ def work(run: Run, request: Training) -> None:
     run.report("Auditing", 0.4)
     found = review(run.dispatcher.db, pool, past, model)
     main = prepare(pool, past, model, found.audit, gate(run, pool, past, model), "trained")
-    fairer = found.fairer and _fairer(run, pool, past, found.fairer, request.seed)
+    fairer = _fairer(run, pool, past, found.fairer, request.seed) if found.fairer else None
     return admit(run, pool, request, main, fairer)
 
 
