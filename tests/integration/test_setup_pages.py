@@ -1,10 +1,12 @@
 import io
+import re
 import time
 
 import pytest
 import sqlalchemy as sa
 
-from tests.visitors import Visitor, field, session_of, words
+from tests.service import small_history
+from tests.visitors import POOL, Visitor, field, page_of, session_of, words
 from whyhire.errors import NotFoundError
 from whyhire_api.app import create_app
 from whyhire_db import drafts, files
@@ -69,6 +71,20 @@ def test_the_review_form_becomes_the_spec_and_the_file_goes_once_imported(servic
     assert pool.spec.protected["group"].labels == {"0": "Male", "1": "Female"}
     assert (pool.spec.outcome.positive, pool.size, pieces(service)) == (("red",), 60, 0)
     assert admin.post(review, **FORM).status_code == 404
+
+
+def test_a_pool_whose_training_failed_says_why_and_still_takes_decisions(embedded):
+    pool = embedded.create()
+    job = embedded.upload(pool, small_history(6), train=True)
+    embedded.drain()
+    admin = Visitor(create_app(embedded.dispatcher), session_of(embedded, "admin"))
+    assert re.search("Train a model Failed .* Retry", words(admin.get(f"{POOL}/jobs/{job.id}")))
+    assert "Candidate c5 c5 Not scored" in words(admin.get(POOL))
+    page = page_of(embedded, "c0")
+    decided = admin.post(f"{page}/decision", seen=field(admin.get(page), "seen"), decision="yes")
+    assert "by admin@example.com About profile 1, without the score in view" in words(decided)
+    for needs_a_model in ("what-if", "limits", "letters/new"):
+        assert admin.get(f"{page}/{needs_a_model}").status_code == 409
 
 
 def test_the_draft_can_be_edited_as_toml(embedded):

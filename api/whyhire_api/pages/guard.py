@@ -63,7 +63,6 @@ def _route(
                 shown = form(**{name: found[name] for name in inspect.signature(form).parameters})
                 return make_response(shown, status_of(error))
 
-        guarded.permission = permission  # type: ignore[attr-defined]
         site.add_url_rule(rule, view.__name__, guarded, methods=[method])
         return view
 

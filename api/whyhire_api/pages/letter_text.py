@@ -99,7 +99,7 @@ def _reasons(factors: tuple[Factor, ...]) -> str:
             lines = (f"- {f.label[0].upper()}{f.label[1:]}: {f.value}" for f in chosen)
             parts.append("\n".join([f"What {heading}:", *lines]))
     # Their values stay out: some, such as the number of competitors, are about other people.
-    ours = [factor for factor in factors[: 2 * TOP] if factor.employer and factor.points]
+    ours = [factor for factor in factors if factor.employer and abs(factor.points) >= 1][:TOP]
     if ours:
         lines = (f"- {f.label}, which {'raised' if f.points > 0 else 'lowered'} it" for f in ours)
         heading = "Part of the score came from our own circumstances, which you cannot control:"
