@@ -25,7 +25,7 @@ from whyhire import Spec, read_table
 from whyhire.audit.run import run_audit
 from whyhire.reports.plots import draw
 from whyhire.reports.spreadsheet import to_csv
-from whyhire_api.pages.guard import COOKIE
+from whyhire_api.pages.guard import SESSION
 from whyhire_db import keys
 from whyhire_training import train
 
@@ -93,7 +93,7 @@ def over_http(service, address, file, spec, rows):
     with service.write() as conn:
         _, secret = keys.create(conn, "admin", None, "benchmark", "benchmark")
     headers = {"Authorization": f"Bearer {secret}", "Prefer": "wait=60"}
-    headers["Cookie"] = f"{COOKIE}={session_of(service, 'recruiter')}"
+    headers["Cookie"] = f"{SESSION}={session_of(service, 'recruiter')}"
     client, pool = urllib3.PoolManager(headers=headers, retries=False), "/v1/pools/timed"
 
     def get(path):

@@ -31,6 +31,9 @@ class Readiness(Health):
     workers: dict[str, int] | None = Field(default=None, description="By queue. Null without a key")
 
 
+_UNREADY: dict = {503: {"description": "No database", "content": {MEDIA_TYPE: {}}}}
+
+
 @routes.get("/healthz")
 @routes.output(Health)
 def healthz() -> Response:
@@ -40,7 +43,7 @@ def healthz() -> Response:
 
 @routes.get("/readyz")
 @routes.output(Readiness)
-@routes.doc(responses={503: {"description": "No database", "content": {MEDIA_TYPE: {}}}})
+@routes.doc(responses=_UNREADY)
 def readyz() -> Response:
     """Whether requests can be served
 

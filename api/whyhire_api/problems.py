@@ -8,6 +8,7 @@ from apiflask import APIFlask, HTTPError
 from flask import Response, request
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel
+from werkzeug.datastructures import Headers
 from werkzeug.exceptions import HTTPException
 
 from whyhire.errors import WhyhireError
@@ -48,7 +49,7 @@ def _refused(error: HTTPError) -> Response:
         for field, (message, *_) in fields.items()
     ]
     detail = "\n".join(faults[:_MOST_FAULTS]) or str(error.message)
-    return problem(error.status_code, detail, dict(error.headers))
+    return problem(error.status_code, detail, dict(Headers(error.headers)))
 
 
 def _unrouted(error: HTTPException) -> ResponseReturnValue:

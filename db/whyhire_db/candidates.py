@@ -7,7 +7,6 @@ import orjson
 import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError
-from whyhire.values import fold
 from whyhire_db.bulk import ByKeys, Ids, among
 from whyhire_db.pools import Pool
 from whyhire_db.tables.candidates import candidates, identities, protected
@@ -55,11 +54,6 @@ def by_key(conn: sa.Connection, pool: Pool, key: int) -> Candidate:
     if row is None:
         raise NotFoundError(f"The pool {pool.name!r} has no such candidate.")
     return Candidate(*row)
-
-
-def by_email(conn: sa.Connection, pool: Pool, email: str) -> list[Candidate]:
-    query = _IN_POOL.where(_I.email_key == fold(email))
-    return [Candidate(*row) for row in conn.execute(query, {"pool_id": pool.id})]
 
 
 def protected_attributes(conn: sa.Connection, key: int) -> dict[str, str | float | None]:

@@ -40,7 +40,7 @@ class Order:
     complete: bool  # the candidate's newest profile has a result
 
 
-_ORDERS = sa.select(*(c for c in _O if c.name not in ("application", "email_key")), _SCORED)
+_ORDERS = sa.select(*(*(c for c in _O if c.name not in ("application", "email_key")), _SCORED))
 
 
 def place(

@@ -123,7 +123,14 @@ def requeue(conn: sa.Connection, job: Job) -> Job:
     return get(conn, job.id)
 
 
+_WAITING = (
+    sa.select(_J.queue, _J.pausable)
+    .where((_J.id == sa.bindparam("id")) | (_J.parent_id == sa.bindparam("id")))
+    .where(_J.state == "queued")
+    .distinct()
+)
+
+
 def waiting_steps(conn: sa.Connection, job_id: str) -> dict[str, bool]:
     """The queues in which the job or its chunks wait, and whether a pause holds them there."""
-    query = sa.select(_J.queue, _J.pausable).where((_J.id == job_id) | (_J.parent_id == job_id))
-    return dict(conn.execute(query.where(_J.state == "queued").distinct()).all())
+    return dict(conn.execute(_WAITING, {"id": job_id}).all())

@@ -25,8 +25,15 @@ def forget_silent(conn: sa.Connection) -> None:
     conn.execute(workers.delete().where(workers.c.seen_at < time.time() - SILENCE))
 
 
+_BY_QUEUE = (
+    sa.select(workers.c.queue, sa.func.count())
+    .where(workers.c.seen_at >= sa.bindparam("since"))
+    .group_by(workers.c.queue)
+)
+
+
 def by_queue(conn: sa.Connection, *, here: bool = False) -> dict[str, int]:
-    query = sa.select(workers.c.queue, sa.func.count()).group_by(workers.c.queue)
+    query = _BY_QUEUE
     if here:
         query = query.where(workers.c.name.startswith(f"{socket.gethostname()}:", autoescape=True))
-    return dict(conn.execute(query.where(workers.c.seen_at >= time.time() - SILENCE)).all())
+    return dict(conn.execute(query, {"since": time.time() - SILENCE}).all())
