@@ -2,6 +2,7 @@
 
 import tempfile
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 from tests.servers import Postgres, Redis, wait_until
@@ -38,11 +39,22 @@ def sample_frame(rows, seed):
     return table.set_axis(f"{seed}-" + table.index).reset_index(names=spec.id)
 
 
+@cache
+def default_model():
+    """The card and the bundle that the service makes of the default sample."""
+    with installation("SQLite", "embedded") as service:
+        pool = service.trained_pool(sample_frame(3000, 0), sample_spec(), advice=False)
+        with service.read() as conn:
+            return models.live(conn, pool).card, models.bundle(conn, pool.live_model_id)
+
+
 def trained_pool(service, name):
-    """A pool with the default model, trained on the default sample."""
-    spec = sample_spec().model_copy(update={"name": name})
-    pool = service.trained_pool(sample_frame(3000, 0), spec, advice=False)
+    """An empty pool in which the default model is live."""
+    pool = service.create(sample_spec().model_copy(update={"name": name}))
+    card, bundle = default_model()
     with service.write() as conn:
+        version = models.add(conn, pool, card, bundle, "benchmark")
+        models.make_live(conn, pool, version, "benchmark", "Timing", manual=True)
         settings = pools.PoolSettings(retrain=None, audit=None, bulk_advice=False)
         return pools.set_settings(conn, pool, settings, "benchmark")
 

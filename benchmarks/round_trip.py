@@ -17,8 +17,8 @@ from contextlib import contextmanager
 from itertools import count
 
 import numpy as np
+from celery import Celery
 
-from benchmarks import bare_celery
 from benchmarks.harness import print_table
 from benchmarks.installation import (
     QUIET,
@@ -35,13 +35,13 @@ from whyhire_worker.loading import load
 
 @contextmanager
 def bare_task(url):
-    bare_celery.app.conf.update(broker_url=url, result_backend=url)
+    client = Celery(broker=url, backend=url, set_as_current=False)
     line = [sys.executable, "-m", "celery", "-qAbenchmarks.bare_celery", "worker", "-c1"]
     line += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(line, env=os.environ | {"BARE_URL": url}, **quiet) as worker:
         try:
-            yield lambda: bare_celery.nothing.delay().get(timeout=120)
+            yield lambda: client.send_task("nothing").get(timeout=120)
         finally:
             worker.terminate()
 

@@ -22,18 +22,20 @@ class Shelf(NamedTuple):
     labels: dict[str, str]
 
 
-def has_row(table: sa.Table, prefix: str = "") -> sa.Exists:
+def has_row(table: sa.Table, prefix: str = "") -> sa.ColumnElement[bool]:
     """A condition on `candidates`: the table has a row for the newest profile.
 
-    It takes the parameter `model`, and each of the shelf's labels under the prefix.
+    It takes the parameter `model`, and each of the shelf's labels under the prefix. It is not an
+    EXISTS, which PostgreSQL turns into a scan of all the model's rows while it thinks them few.
     """
     labels = list(table.primary_key)[3:]
-    return sa.exists().where(
+    found = sa.select(table.c.version).where(
         table.c.model_id == sa.bindparam("model"),
         table.c.candidate_id == _C.id,
         table.c.version == _C.version,
         *(column == sa.bindparam(prefix + column.name) for column in labels),
     )
+    return found.correlate(candidates).scalar_subquery().is_not(None)
 
 
 @cache

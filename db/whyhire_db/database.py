@@ -71,15 +71,18 @@ class Database:
         return self.engine.connect()
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        """One transaction: committed at the end of the block, and undone if the block raises."""
+    def write(self, *, one_statement: bool = False) -> Iterator[sa.Connection]:
+        """One transaction: committed at the end of the block, and undone if the block raises.
+
+        `one_statement` spares PostgreSQL the two round trips that begin and commit it.
+        """
         actions: list[Callable[[], object]] = []
         with self.engine.connect() as conn:
             conn.execution_options(after_commit=actions)
             with conn.begin():
                 if is_sqlite(conn):
                     _take_sqlite_write_lock(conn)
-                else:
+                elif not one_statement:
                     conn.exec_driver_sql("BEGIN")
                 yield conn
         for action in actions:

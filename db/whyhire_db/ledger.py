@@ -142,6 +142,22 @@ def mark_unpublished(conn: sa.Connection, ids: list[str]) -> None:
     conn.execute(table.update().where(_J.id.in_(ids)).values(**_UNPUBLISHED))
 
 
+_LAST_DONE = (
+    sa.select(_J.finished_at)
+    .where(_J.state == "done", _J.finished_at > sa.bindparam("since"))
+    .where(_J.queue == sa.bindparam("queue"))
+    .order_by(_J.finished_at.desc())
+    .limit(1)
+)
+
+
+def seconds_idle(conn: sa.Connection, queue: str, most: float) -> float:
+    """How long ago a job of this queue was last done, up to `most`."""
+    now = time.time()
+    last = conn.scalar(_LAST_DONE, {"queue": queue, "since": now - most})
+    return most if last is None else now - last
+
+
 def waiting_queues(conn: sa.Connection) -> list[str]:
     return list(conn.scalars(sa.select(_J.queue).where(_J.state == "queued", ~HELD).distinct()))
 

@@ -16,6 +16,7 @@ from whyhire_db.pools import Pool
 from whyhire_db.tables.candidates import candidates, identities, results
 
 SAMPLE = 1000
+_BANDS = 10_000  # for each model: over twice what the clipped scores span
 _WIDEST = 64  # bands read at once
 _R, _C, _I = results.c, candidates.c, identities.c
 _CURRENT = sa.and_(
@@ -35,14 +36,15 @@ class Listed:
     outcome: bool | None
 
 
-def band(scores: ArrayLike) -> np.ndarray:
-    """The score, coarsened to a 64th of a log-odds.
+def band(model_id: int, scores: ArrayLike) -> np.ndarray:
+    """The score, coarsened to a 64th of a log-odds, within a range of numbers for each model.
 
     An index on the score itself is rewritten all over by each chunk of a re-score. An index on
-    the band grows at a few hundred points, and a page needs only its own bands sorted.
+    the band grows at a few hundred points, and a page needs only its own bands sorted. With the
+    model in a column of its own, a planner would also walk that index to find one result.
     """
     clipped = np.clip(scores, 1e-15, 1 - 1e-15)
-    return np.floor(64 * np.log(clipped / (1 - clipped))).astype(np.int16)
+    return model_id * _BANDS + np.floor(64 * np.log(clipped / (1 - clipped))).astype(np.int64)
 
 
 def ranked(
@@ -94,14 +96,14 @@ def _by_score(
     It reads a few bands at a time, and more where they are sparse. Given the whole range, a planner
     whose statistics predate the last import or promotion would sort the whole pool.
     """
-    (low, high), width = band([min_score, max_score]).tolist(), 1
-    top = sa.select(_R.band).where(_R.model_id == model_id).order_by(_R.band.desc()).limit(1)
-    query = sa.select(_R.candidate_id, _R.version).where(_R.model_id == model_id, *where)
+    (low, high), width = band(model_id, [min_score, max_score]).tolist(), 1
+    top = sa.select(_R.band).order_by(_R.band.desc()).limit(1)
+    query = sa.select(_R.candidate_id, _R.version).where(*where)
     query = query.where(_R.score.between(min_score, max_score))
     query = query.order_by(_R.score.desc(), _R.candidate_id)
     while (high := conn.scalar(top.where(_R.band <= high))) is not None and high >= low:
         found = 0
-        with conn.execute(query.where(_R.band.between(high - width + 1, high))) as rows:
+        with conn.execute(query.where(_R.band.between(max(high - width + 1, low), high))) as rows:
             for row in rows:
                 found += 1
                 yield row

@@ -68,7 +68,7 @@ def add(conn: sa.Connection, model: Version, batch: Batch, why: "Explanation") -
         columns["errors"] = why.error.astype("<f4")
     if table is results:
         scores = why.scores
-        columns |= {"score": scores, "band": band(scores), "created_at": time.time()}
+        columns |= {"score": scores, "band": band(model.id, scores), "created_at": time.time()}
     else:
         columns |= {"exact": why.exact, "base_value": why.base_value}
     return insert_columns(conn, table, columns, if_new=True)
@@ -86,6 +86,7 @@ def _reading(among: Among, *, other_method: bool) -> sa.Select:
     query = sa.select(_R.candidate_id, _R.version, identities.c.outside_id, _R.score, _R.created_at)
     query = query.join(identities, identities.c.candidate_id == _R.candidate_id)
     query = query.where(_R.model_id == sa.bindparam("model"), among(_R.candidate_id))
+    query = query.where(among(identities.c.candidate_id))
     if not other_method:
         return query.add_columns(_R.contributions, _R.errors)
     other = explanations.c

@@ -40,7 +40,7 @@ class Runner:
 
     def run(self, job_id: str) -> None:
         try:
-            with self._dispatcher.write() as conn:
+            with self._dispatcher.db.write(one_statement=True) as conn:
                 self._current = job = ledger.claim(conn, job_id, self._lease)
             if job is not None:
                 self._attempt(job)

@@ -75,12 +75,12 @@ results = sa.Table(
     metadata,
     *_result_key(),
     required("score", sa.Float),
-    required("band", sa.SmallInteger),  # see `ranking.band`
+    required("band", sa.BigInteger),  # see `ranking.band`
     required("contributions", sa.LargeBinary),  # little-endian float32, in the spec's order
     sa.Column("errors", sa.LargeBinary),
     required("created_at", sa.Float),
     # With the score last, a band is sorted from the index alone, and still grows at its end.
-    sa.Index("ix_results_band", "model_id", "band", "candidate_id", "version", "score"),
+    sa.Index("ix_results_band", "band", "candidate_id", "version", "score"),
     sqlite_with_rowid=False,
 )
 

@@ -53,7 +53,7 @@ def make_celery(settings: Settings, *, impatient: bool) -> Celery:
             app.conf.broker_use_ssl = {"ssl_cert_reqs": "required"}  # kombu would not check
         options = {
             "queue_order_strategy": "priority",
-            "visibility_timeout": 2 * max(QUEUES.values()),
+            "ack_emulation": False,  # the sweeper publishes again what a lost worker had taken
         }
         if impatient:
             options |= {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}

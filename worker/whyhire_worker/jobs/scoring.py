@@ -1,17 +1,22 @@
 """Scores, explanations and advice, for one candidate or for a pool in chunks."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
 import sqlalchemy as sa
 
-from whyhire_db import advice, candidates, coverage, feed, models, pools, results, rights
+from whyhire_db import advice, candidates, coverage, feed, jobs, ledger, models, pools, results, rights
 from whyhire_db.bulk import Ids
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
 from whyhire_worker.dispatch.requests import Scoring
 from whyhire_worker.loading import load, with_gan
 from whyhire_worker.run import Run, StartOverError
+
+_PIECE = 500
+_CALM_SECONDS, _BUSY_SECONDS = 5, 0.05
+_RESTS_A_WRITE = 3
 
 Write = Callable[[sa.Connection], int | None]
 
@@ -30,16 +35,37 @@ def work(run: Run, request: Scoring) -> None:
         # The promotion that replaced this chunk's model queued a re-score of everyone.
         with run.dispatcher.write() as conn:
             return run.finish(conn, {})
-    listed = run.job.parent_id is None
+    if run.job.parent_id is not None:
+        return _work_on_chunk(run, request, pool, model, keys)
     writes = _compute(run, request, model, keys)
     with run.dispatcher.write() as conn:
-        computed = _store(conn, pool, model, keys, writes)
-        result: dict[str, object] = {"model": model.version}
-        if listed:
-            newest = candidates.pointed(conn, keys)
-            profiles = [(key, newest[key]) for key in request.keys or () if key in newest]
-            result |= {"model_id": model.id, "profiles": profiles}
+        computed, moved = _store(conn, pool, model, keys, writes)
+        newest = dict(moved) if len(moved) == len(keys) else candidates.pointed(conn, keys)
+        profiles = [(key, newest[key]) for key in request.keys or () if key in newest]
+        result = {"model": model.version, "model_id": model.id, "profiles": profiles}
         return run.finish(conn, result, computed)
+
+
+def _work_on_chunk(run: Run, request: Scoring, pool: Pool, model: Version, keys: Ids) -> None:
+    """Writing a whole chunk keeps the database from everyone else for many times the length of
+    one candidate's job. So while there are such jobs, it is written in pieces, with rests."""
+    with run.dispatcher.read() as conn:
+        computed = (jobs.get(conn, run.job.id).checkpoint or {}).get("computed", 0)
+    while keys:
+        with run.dispatcher.read() as conn:
+            calm = ledger.seconds_idle(conn, "single", _CALM_SECONDS)
+        size = len(keys) if calm >= _CALM_SECONDS else _PIECE
+        piece, keys = keys[:size], keys[size:]
+        writes = _compute(run, request, model, piece)
+        with run.dispatcher.write() as conn:
+            started = time.monotonic()
+            computed += _store(conn, pool, model, piece, writes)[0]
+            if keys:
+                ledger.advance(conn, run.job, 0, checkpoint={"computed": computed})
+            else:
+                run.finish(conn, {}, computed)
+        if calm < _BUSY_SECONDS:
+            time.sleep(_RESTS_A_WRITE * (time.monotonic() - started))
 
 
 def _share_out(run: Run, request: Scoring, model: Version) -> None:
@@ -83,13 +109,13 @@ def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> list[Wr
 
 def _store(
     conn: sa.Connection, before: Pool, model: Version, keys: Ids, writes: list[Write]
-) -> int:
-    """Store the work and move the pointers. Returns how many results are new."""
+) -> tuple[int, list[tuple[int, int]]]:
+    """Store the work. Returns how many results are new, and the pointers that moved."""
     pool = pools.hold(conn, before.id)
     if pool.paused or pool.live_model_id != model.id:
         raise StartOverError
     computed = sum(write(conn) or 0 for write in writes)
     if pool.erasures != before.erasures:
         rights.delete_personal_rows(conn, pool, rights.erased_among(conn, keys))
-    feed.append(conn, pool.id, model.id, results.point(conn, model.id, keys))
-    return computed
+    feed.append(conn, pool.id, model.id, moved := results.point(conn, model.id, keys))
+    return computed, moved

@@ -248,7 +248,7 @@ def upgrade() -> None:
         ),
         sa.Column("version", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("score", sa.Float(), nullable=False),
-        sa.Column("band", sa.SmallInteger(), nullable=False),
+        sa.Column("band", sa.BigInteger(), nullable=False),
         sa.Column("contributions", sa.LargeBinary(), nullable=False),
         sa.Column("errors", sa.LargeBinary(), nullable=True),
         sa.Column("created_at", sa.Float(), nullable=False),
@@ -256,10 +256,7 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index(
-        "ix_results_band",
-        "results",
-        ["model_id", "band", "candidate_id", "version", "score"],
-        unique=False,
+        "ix_results_band", "results", ["band", "candidate_id", "version", "score"], unique=False
     )
     op.create_table(
         "sign_in_attempts",
