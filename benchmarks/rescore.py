@@ -7,6 +7,7 @@ any worker process reached.
 """
 
 import argparse
+import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -40,7 +41,13 @@ def peer_rate(model):
 def bulk_workers(service, count):
     """Yields a list that ends up holding the peak resident megabytes."""
     peak, stop = [0.0], threading.Event()
-    with service.process("worker", "--queue=bulk", f"--processes={count}", environment=QUIET) as p:
+    with service.process(
+        "worker",
+        "--queue=bulk",
+        f"--processes={count}",
+        environment=QUIET,
+        stdout=subprocess.DEVNULL,
+    ) as p:
         wait_for_workers(service, "bulk", count)
         family = [psutil.Process(p.pid), *psutil.Process(p.pid).children()]
 

@@ -13,6 +13,7 @@ from whyhire_db.profiles import Batch
 from whyhire_db.tables.candidates import candidates
 
 _C = candidates.c
+_FEW = 50
 
 
 class Shelf(NamedTuple):
@@ -48,10 +49,21 @@ def _lacking(*tables: sa.Table) -> ByKeys:
     return ByKeys(build)
 
 
+@cache
+def _any_row(table: sa.Table) -> ByKeys:
+    query = sa.select(table.c.version).where(table.c.model_id == sa.bindparam("model")).limit(1)
+    return ByKeys(lambda among: query.where(among(table.c.candidate_id)))
+
+
 def lacking(
     conn: sa.Connection, model_id: int, keys: Ids, names: Iterable[str], shelves: Sequence[Shelf]
 ) -> tuple[Batch, list[Sequence[int]]]:
     """The newest profiles that lack a row on any shelf, and the positions that lack each."""
+    if len(keys) > _FEW and not any(
+        _any_row(s.table).rows(conn, keys, model=model_id) for s in shelves
+    ):
+        batch = profiles.newest(conn, keys, names)  # as after a promotion: no look-up for each
+        return batch, [range(len(batch))] * len(shelves)
     labels = {f"{t.name}_{name}": value for t, named in shelves for name, value in named.items()}
     rows = _lacking(*(shelf.table for shelf in shelves)).rows(conn, keys, model=model_id, **labels)
     batch = profiles.unpack(conn, rows, names)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from whyhire.explain.explanation import Explanation
 
 _R, _C = results.c, candidates.c
+_FEW = 50
 
 
 class Result(Record):
@@ -74,10 +75,10 @@ def add(conn: sa.Connection, model: Version, batch: Batch, why: "Explanation") -
     return insert_columns(conn, table, columns, if_new=True)
 
 
-def _moving(among: Among) -> sa.Update:
+def _moving(among: Among, *where: sa.ColumnElement[bool]) -> sa.Update:
     model = sa.bindparam("model", type_=sa.Integer)
     elsewhere = _C.result_model_id.is_distinct_from(model) | (_C.result_version != _C.version)
-    update = candidates.update().where(among(_C.id), elsewhere, has_row(results))
+    update = candidates.update().where(among(_C.id), elsewhere, *where)
     update = update.values(result_model_id=model, result_version=_C.version)
     return update.returning(_C.id, _C.version)
 
@@ -95,17 +96,27 @@ def _reading(among: Among, *, other_method: bool) -> sa.Select:
     return query.add_columns(other.contributions, other.errors, other.exact, other.base_value)
 
 
-_POINT = ByKeys(_moving)
+_POINT_ALL, _POINT = ByKeys(_moving), ByKeys(lambda among: _moving(among, has_row(results)))
 _READ = {
     t: ByKeys(partial(_reading, other_method=t is not results)) for t in (results, explanations)
 }
 
 
-def point(conn: sa.Connection, model_id: int, keys: Ids) -> list[tuple[int, int]]:
+def point(
+    conn: sa.Connection, model_id: int, keys: Ids, stored: Batch | None = None
+) -> list[tuple[int, int]]:
     """Point these candidates to their newest profile's result under the model, where it exists.
 
-    Returns the key and the version of each that moved, for the feed.
+    Returns the key and the version of each that moved, for the feed. If results were just `stored`
+    for all of them, none needs looking up, unless a newer profile has arrived meanwhile.
     """
+    if stored is not None and len(stored) == len(keys) > _FEW:
+        with conn.begin_nested() as attempt:
+            moved = _POINT_ALL.rows(conn, keys, model=model_id)
+            names = list(zip(stored.keys, stored.versions, strict=True))
+            if moved == names or set(names).issuperset(moved):
+                return moved
+            attempt.rollback()
     return _POINT.rows(conn, keys, model=model_id)
 
 

@@ -14,6 +14,7 @@ from whyhire_training import train
 from whyhire_worker import run
 from whyhire_worker.dispatch import control, intake, orders
 from whyhire_worker.dispatch.intake import Submission
+from whyhire_worker.jobs import scoring
 
 WEAK = {"skill": 35, "salary": 120000, "remote": True, "city": "York"}
 
@@ -55,6 +56,41 @@ def test_stored_results_equal_the_library_s(service, monkeypatch):
     np.testing.assert_allclose(stored.filter(like="why:"), model.explain(table).values, atol=1e-6)
     assert stored["advice_status"].tolist() == [a.status for a in model.advise(table)]
     assert sorted(entry.candidate for entry in whole_feed(service)) == sorted(table.index)
+
+
+def test_a_chunk_is_right_when_profiles_and_results_arrive_while_it_computes(service, monkeypatch):
+    pool = service.trained_pool(advice=False)
+    service.finish(service.train(pool, force=True, seed=1))
+    with service.write() as conn:
+        job = control.promote(conn, pool.id, 2, "test", "A reason")
+    compute = scoring._compute
+
+    def interrupted(*arguments):
+        found = compute(*arguments)
+        monkeypatch.setattr(scoring, "_compute", compute)
+        put(service, pool, Submission("c5", WEAK))
+        order(service, "advise", ["c9"], advice=Options())
+        service.drain(["single"], most=1)
+        put(service, pool, Submission("c5", WEAK | {"skill": 36}), Submission("c6", WEAK))
+        service.drain(["single"], most=1)
+        return found
+
+    monkeypatch.setattr(scoring, "_compute", interrupted)
+    service.finish(job)
+    fed = [(e.candidate, e.profile) for e in whole_feed(service, pool.feed_position)]
+    unchanged = [(f"c{number}", 1) for number in range(400) if number not in (5, 6)]
+    assert sorted(fed) == sorted([*unchanged, ("c5", 2), ("c5", 3), ("c6", 2)])
+
+
+def test_a_chunk_is_written_in_pieces_after_a_single_job(service, monkeypatch):
+    pool = service.trained_pool(advice=False)
+    service.finish(put(service, pool, Submission("new", WEAK))[1])
+    monkeypatch.setattr(scoring, "_PIECE", 150)
+    job = service.finish(service.upload(pool, small_history(400, first=400)))
+    with service.read() as conn:
+        written = conn.execute(feed.feed.select().order_by("last_position")).all()
+    assert [row.last_position - row.first_position + 1 for row in written[-3:]] == [150, 150, 100]
+    assert job.computed == 400
 
 
 def test_a_new_profile_gets_one_job_and_the_same_profile_none(service):

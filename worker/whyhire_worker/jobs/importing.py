@@ -16,8 +16,9 @@ from whyhire_db.outcomes import Origin
 from whyhire_worker.dispatch.dispatcher import submit
 from whyhire_worker.dispatch.intake import refuse_second_import
 from whyhire_worker.dispatch.requests import Importing, Scoring, Training
-from whyhire_worker.run import CHUNK, Run, StartOverError
+from whyhire_worker.run import Run, StartOverError
 
+_BATCH = 10_000
 _READING = 0.7  # of the progress bar, when there is a model to score with
 _COUNTS = ("created", "updated", "unchanged", "outcomes", "rejected")
 
@@ -28,7 +29,7 @@ def work(run: Run, request: Importing) -> None:
         counts = Counter(jobs.get(conn, run.job.id).checkpoint or {})
     with run.upload() as file:
         read = 0.0
-        for number, batch in enumerate(read_batches(file, spec, CHUNK)):
+        for number, batch in enumerate(read_batches(file, spec, _BATCH)):
             if number >= counts["batches"]:
                 counts = _store(run, request, spec, batch, counts, batch.progress - read)
             read = batch.progress

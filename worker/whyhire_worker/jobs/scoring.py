@@ -3,13 +3,26 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from whyhire_db import advice, candidates, coverage, feed, jobs, ledger, models, pools, results, rights
+from whyhire_db import (
+    advice,
+    candidates,
+    coverage,
+    feed,
+    jobs,
+    ledger,
+    models,
+    pools,
+    results,
+    rights,
+)
 from whyhire_db.bulk import Ids
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
+from whyhire_db.profiles import Batch
 from whyhire_worker.dispatch.requests import Scoring
 from whyhire_worker.loading import load, with_gan
 from whyhire_worker.run import Run, StartOverError
@@ -18,7 +31,10 @@ _PIECE = 500
 _CALM_SECONDS, _BUSY_SECONDS = 5, 0.05
 _RESTS_A_WRITE = 3
 
-Write = Callable[[sa.Connection], int | None]
+
+class Computed(NamedTuple):
+    writes: list[Callable[[sa.Connection], int | None]]
+    scored: Batch | None = None  # the profiles that get a result
 
 
 def work(run: Run, request: Scoring) -> None:
@@ -37,9 +53,9 @@ def work(run: Run, request: Scoring) -> None:
             return run.finish(conn, {})
     if run.job.parent_id is not None:
         return _work_on_chunk(run, request, pool, model, keys)
-    writes = _compute(run, request, model, keys)
+    found = _compute(run, request, model, keys)
     with run.dispatcher.write() as conn:
-        computed, moved = _store(conn, pool, model, keys, writes)
+        computed, moved = _store(conn, pool, model, keys, found)
         newest = dict(moved) if len(moved) == len(keys) else candidates.pointed(conn, keys)
         profiles = [(key, newest[key]) for key in request.keys or () if key in newest]
         result = {"model": model.version, "model_id": model.id, "profiles": profiles}
@@ -56,10 +72,10 @@ def _work_on_chunk(run: Run, request: Scoring, pool: Pool, model: Version, keys:
             calm = ledger.seconds_idle(conn, "single", _CALM_SECONDS)
         size = len(keys) if calm >= _CALM_SECONDS else _PIECE
         piece, keys = keys[:size], keys[size:]
-        writes = _compute(run, request, model, piece)
+        found = _compute(run, request, model, piece)
         with run.dispatcher.write() as conn:
             started = time.monotonic()
-            computed += _store(conn, pool, model, piece, writes)[0]
+            computed += _store(conn, pool, model, piece, found)[0]
             if keys:
                 ledger.advance(conn, run.job, 0, checkpoint={"computed": computed})
             else:
@@ -83,7 +99,7 @@ def _needs_gan(request: Scoring, model: Version) -> bool:
     return request.advice is not None and request.advice.columns(model)["method"] != "exact"
 
 
-def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> list[Write]:
+def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Computed:
     """Compute, outside any transaction, only what is not stored yet."""
     methods = list(dict.fromkeys((version.card.method, request.method or version.card.method)))
     wanted = [results.shelf(version, method) for method in methods]
@@ -94,28 +110,30 @@ def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> list[Wr
             conn, version.id, keys, version.card.spec.features, wanted
         )
     if not batch:
-        return []
-    db, writes = run.dispatcher.db, list[Write]()
+        return Computed([])
+    db, computed = run.dispatcher.db, Computed([], batch.take(lacking[0]))
     model = with_gan(db, version) if _needs_gan(request, version) else load(db, version.id)
     for method, rows in zip(methods, lacking, strict=False):
         if part := batch.take(rows):
             why = model.explain(part.columns, method)
-            writes.append(partial(results.add, model=version, batch=part, why=why))
+            computed.writes.append(partial(results.add, model=version, batch=part, why=why))
     if options and (part := batch.take(lacking[-1])):
         given = model.advise(part.columns, **dict(options))
-        writes.append(partial(advice.add, model=version, batch=part, given=given, options=options))
-    return writes
+        computed.writes.append(
+            partial(advice.add, model=version, batch=part, given=given, options=options)
+        )
+    return computed
 
 
 def _store(
-    conn: sa.Connection, before: Pool, model: Version, keys: Ids, writes: list[Write]
+    conn: sa.Connection, before: Pool, model: Version, keys: Ids, found: Computed
 ) -> tuple[int, list[tuple[int, int]]]:
     """Store the work. Returns how many results are new, and the pointers that moved."""
     pool = pools.hold(conn, before.id)
     if pool.paused or pool.live_model_id != model.id:
         raise StartOverError
-    computed = sum(write(conn) or 0 for write in writes)
+    computed = sum(write(conn) or 0 for write in found.writes)
     if pool.erasures != before.erasures:
         rights.delete_personal_rows(conn, pool, rights.erased_among(conn, keys))
-    feed.append(conn, pool.id, model.id, moved := results.point(conn, model.id, keys))
+    feed.append(conn, pool.id, model.id, moved := results.point(conn, model.id, keys, found.scored))
     return computed, moved
