@@ -49,7 +49,7 @@ def arrange(plan):
 
     scoring.work, run.Run.finish = sabotaged_work, sabotaged_finish
     importing._store = sabotaged_store
-    run.CHUNK = run.SLOW_CHUNK = importing.CHUNK = plan.chunk
+    run.CHUNK = run.SLOW_CHUNK = importing.BATCH = plan.chunk
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def fatal_batches(monkeypatch):
         if len(tries) in fatal:
             raise Death
 
-    monkeypatch.setattr(importing, "CHUNK", 50)
+    monkeypatch.setattr(importing, "BATCH", 50)
     monkeypatch.setattr(ledger, "advance", advance_or_die)
     return fatal, tries
 

@@ -18,7 +18,7 @@ from whyhire_worker.dispatch.intake import refuse_second_import
 from whyhire_worker.dispatch.requests import Importing, Scoring, Training
 from whyhire_worker.run import Run, StartOverError
 
-_BATCH = 10_000
+BATCH = 10_000
 _READING = 0.7  # of the progress bar, when there is a model to score with
 _COUNTS = ("created", "updated", "unchanged", "outcomes", "rejected")
 
@@ -29,7 +29,7 @@ def work(run: Run, request: Importing) -> None:
         counts = Counter(jobs.get(conn, run.job.id).checkpoint or {})
     with run.upload() as file:
         read = 0.0
-        for number, batch in enumerate(read_batches(file, spec, _BATCH)):
+        for number, batch in enumerate(read_batches(file, spec, BATCH)):
             if number >= counts["batches"]:
                 counts = _store(run, request, spec, batch, counts, batch.progress - read)
             read = batch.progress
