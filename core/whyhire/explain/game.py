@@ -36,6 +36,10 @@ class Game:
         scorer = self.model.trees.forest if self.model.tabular else self.model.classifier
         return scorer.log_odds(matrix)
 
+    def _mixed_log_odds(self, matrix: np.ndarray) -> np.ndarray:
+        """An estimate needs these by the thousand, and not to the last bit."""
+        return getattr(self.model.classifier, "rough_log_odds", self.log_odds)(matrix)
+
     def teams(self, coalitions: int) -> int:
         """How many background rows can be mixed with this many coalitions at once."""
         room = _CELLS // (coalitions * len(self.model.encoding.inputs))
@@ -58,6 +62,6 @@ class Game:
             others = self.background[part].T
             dealt = others.shape[1]
             mixed = np.where(masks[:, :dealt], row[:, None, None], others[:, :, None])
-            scored = self.log_odds(mixed.reshape(inputs, -1).T).reshape(dealt, coalitions)
+            scored = self._mixed_log_odds(mixed.reshape(inputs, -1).T).reshape(dealt, coalitions)
             gains[:dealt] += scored - self.background_log_odds[part, None]
         return gains / len(self.background)

@@ -26,13 +26,24 @@ class Network:
     def _exact(self) -> Tensors:
         return {name: to_grain(w) for name, w in tensors(self.weights, torch.float64).items()}
 
-    @one_thread()
+    @cached_property
+    def _rough(self) -> Tensors:
+        return {name: weights.float() for name, weights in self._exact.items()}
+
     def log_odds(self, matrix: np.ndarray) -> np.ndarray:
         """Each row's log-odds, the same to the last bit alone or in any batch."""
+        return self._score(matrix, self._exact, exact=True)
+
+    def rough_log_odds(self, matrix: np.ndarray) -> np.ndarray:
+        """The same to about five decimals, in a fraction of the time."""
+        return self._score(matrix, self._rough, exact=False)
+
+    @one_thread()
+    def _score(self, matrix: np.ndarray, weights: Tensors, exact: bool) -> np.ndarray:
         scores = np.empty(len(matrix))
         for part in self.space.batches(len(matrix)):
-            points = tensor(self.space.points(matrix[part]), torch.float64)
-            scores[part] = array(log_odds(self._exact, points, exact=True))
+            points = tensor(self.space.points(matrix[part]), weights["knots"].dtype)
+            scores[part] = array(log_odds(weights, points, exact))
         return scores
 
     def to_bytes(self) -> bytes:
