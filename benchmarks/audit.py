@@ -12,7 +12,6 @@ Gate: models are trained once, on the sample. Each pair is then judged on fresh 
 groups, of which the held-out fifth is compared.
 """
 
-import os
 import tracemalloc
 
 import numpy as np
@@ -23,6 +22,7 @@ from tests.audit_pools import audit_of, fourteen_groups, sample_of_fourteen, spe
 from whyhire.audit.grouping import groupings
 from whyhire.audit.rows import outcomes
 from whyhire.audit.tables import Selection, rate_tables
+from whyhire.model.threads import thread_count
 from whyhire.reports.files import audit_files
 from whyhire.sample import sample_spec
 from whyhire_training import train
@@ -84,7 +84,7 @@ def whole_audit(model):
                 "Peak allocated beside it": f"{peak:,.0f} MB",
             }
         )
-    print_table(f"A whole audit of the sample, on {os.cpu_count()} cores", rows)
+    print_table(f"A whole audit of the sample, on {thread_count()} threads", rows)
 
 
 def findings():

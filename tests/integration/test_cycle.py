@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from catboost import CatBoostClassifier
 
-from tests.integration.test_scoring import WEAK, current, put, whole_feed
+from tests.integration.test_scoring import WEAK, current, order, put, whole_feed
 from tests.servers import wait_until
 from tests.service import SMALL_SPEC, small_history
 from whyhire import Spec
 from whyhire.errors import ConflictError
 from whyhire_db import audits, jobs, models, pools
+from whyhire_db.advice import Options
 from whyhire_db.pools import PoolSettings
 from whyhire_worker.dispatch import control, intake
 from whyhire_worker.dispatch.intake import Submission
@@ -91,6 +92,20 @@ def test_a_rollback_reaches_the_feed_with_nothing_computed(service):
         ]
     with pytest.raises(ConflictError, match="nothing to go back to"):
         promote(service, None)
+
+
+def test_a_promotion_cancels_bulk_work_for_the_old_model_and_spares_single_jobs(embedded):
+    pool = embedded.trained_pool(advice=False)
+    embedded.finish(embedded.train(pool, force=True, seed=1))
+    bulk = order(embedded, "advise", advice=Options())
+    embedded.drain(most=1)
+    single = order(embedded, "advise", ["c1"], advice=Options())
+    embedded.finish(promote(embedded, 2))
+    assert (embedded.job(bulk).state, embedded.job(bulk).error) == (
+        "cancelled",
+        "Model version 2 went live.",
+    )
+    assert embedded.job(single).result["model"] == 2
 
 
 def test_a_changed_spec_takes_effect_through_a_new_model(service):

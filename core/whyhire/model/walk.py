@@ -3,7 +3,7 @@
 Rows go through in blocks that stay in the cache. A block is quantised to byte planes, and eight
 byte comparisons give a tree's leaves for 64 rows at once. Two sums follow from the same leaves.
 The log-odds add float64 leaf values in CatBoost's own order. Tables, such as SHAP values, are kept
-in panels of 8 columns as fixed-point integers, so one vector addition serves a tree and a panel,
+in panels of 16 columns as fixed-point integers, so one vector addition serves a tree and a panel,
 and the sum does not depend on its order.
 
 The two inner loops are written with LLVM's generic vectors, which compile for any processor.
@@ -20,7 +20,7 @@ from numba.extending import intrinsic
 
 from whyhire.model.planes import MAX_DEPTH, Planes
 
-LANES = 8  # columns in a panel
+LANES = 16  # columns in a panel
 GROUP = 8  # trees added in one sweep over a block
 _RUN = 8  # rows whose leaves are read as one little-endian word
 _BYTES = 64
@@ -133,6 +133,9 @@ def _walk(
     in_order = np.empty(len(leaf_values), np.int32)
     for t in range(len(in_order)):
         in_order[t] = t if t < trees else 0
+    flat, places = totals.reshape(-1), np.empty(len(panels.slots), np.uint64)
+    for c, slot in enumerate(panels.slots):
+        places[c] = slot // LANES * width * LANES + slot % LANES
     for start in range(0, columns.shape[1], width):
         rows = min(width, columns.shape[1] - start)
         for p in range(len(grid)):
@@ -163,10 +166,8 @@ def _walk(
             for e in range(panels.starts[p], panels.starts[p + 1], GROUP):
                 _add_group(total, panels.tables[e], size, panels.trees[e:], leaves, width, rows)
         for r in range(rows):
-            for c in range(len(panels.slots)):
-                slot = np.uint64(panels.slots[c])
-                lane = np.uint64(r * LANES) + slot % np.uint64(LANES)
-                out[np.uint64(start + r), c] = totals[slot // np.uint64(LANES), lane] * panels.unit
+            for c in range(len(places)):
+                out[np.uint64(start + r), c] = flat[places[c] + np.uint64(r * LANES)] * panels.unit
 
 
 def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:

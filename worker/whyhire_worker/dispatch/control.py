@@ -18,8 +18,10 @@ def go_live(
 ) -> Pool:
     """Switch a seized pool to this model. The caller then queues its re-score."""
     models.make_live(conn, pool, version, actor, reason, manual=manual)
-    for job in jobs.recent(conn, pool.id, states=jobs.UNFINISHED, kinds=["rescore"], limit=None):
-        jobs.end(conn, job.id, "cancelled", f"Model version {version.version} went live.")
+    on_everyone = ("rescore", "explain", "advise")
+    for job in jobs.recent(conn, pool.id, states=jobs.UNFINISHED, kinds=on_everyone, limit=None):
+        if job.kind == "rescore" or job.result is not None:  # its chunks name the old model
+            jobs.end(conn, job.id, "cancelled", f"Model version {version.version} went live.")
     before, pool = pool.live_model_id, pools.by_id(conn, pool.id)
     uses_gan = pool.spec.model.gan or (before is not None and models.gan(conn, before) is not None)
     if uses_gan and version.card.kind != "network" and models.gan(conn, version.id) is None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -38,16 +39,10 @@ class Dispatcher:
 
 
 def submit(
-    conn: sa.Connection,
-    pool: Pool,
-    kind: str,
-    request: Record,
-    actor: str,
-    *,
-    about: int | None = None,
-    job_id: str | None = None,
+    conn: sa.Connection, pool: Pool, kind: str, request: Record, actor: str, **options: Any
 ) -> Job:
-    job = draft(conn, pool, kind, request, actor, about=about, job_id=job_id)
+    """Add one job. The options are `draft`'s."""
+    job = draft(conn, pool, kind, request, actor, **options)
     add(conn, [job])
     return job
 
