@@ -8,6 +8,7 @@ timed up to 10,000 candidates, and so is `whyhire run`, which includes it.
 
 import argparse
 import subprocess
+import sys
 import tempfile
 from collections import defaultdict
 from datetime import date
@@ -153,6 +154,7 @@ def main(rows=(100, 10_000, 1_000_000), features=(10, 200)):
     table = defaultdict(lambda: dict.fromkeys(sizes.values(), ""))
     for size, heading in sizes.items():
         for interface, name, seconds in measure(*size):
+            print(heading, interface, name, f"{seconds:.3f}", file=sys.stderr, flush=True)
             table[interface, name][heading] = f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}"
     lines = [{"Interface": key[0], "Call": key[1]} | cells for key, cells in table.items()]
     print_table("Seconds, by candidates and features", lines)

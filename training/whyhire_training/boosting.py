@@ -9,6 +9,8 @@ from whyhire.model.threads import thread_count
 from whyhire.model.trees import ENCODING_KEY, Trees
 from whyhire.spec import ModelSettings
 
+_WIDE = 100
+
 
 def fit_trees(
     matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, settings: ModelSettings, seed: int
@@ -22,6 +24,8 @@ def fit_trees(
         monotone_constraints=directions if any(directions) else None,
         # Each split then depends on one input, which exact SHAP and monotonicity both need.
         max_ctr_complexity=1,
+        # A monotone fit's time follows inputs times borders, so a wide table gets fewer borders.
+        border_count=64 if len(encoding.inputs) > _WIDE else None,
         thread_count=thread_count(),
         allow_writing_files=False,
         verbose=False,
