@@ -84,7 +84,7 @@ def whole_audit(model):
                 "Peak allocated beside it": f"{peak:,.0f} MB",
             }
         )
-    print_table(f"A whole audit of the sample, on {thread_count()} threads", rows)
+    print_table(f"A whole audit of the sample, with threads: {thread_count()}", rows)
 
 
 def findings():

@@ -28,6 +28,7 @@ BUDGETS = ((0.95, 1.33), (0.8, 2.0))
 
 _REFITS = (3, 8)  # fewest and most: large tables are slower to refit, and their refits agree more
 _REFIT_CELLS = 600_000  # in all the refits together, as far as the fewest allows
+_LEAST_ROWS = 1500  # a fit on fewer rows takes as long, since its time follows the inputs
 _REFIT_ROWS = 50_000  # refits on part of a table disagree more, which errs on the safe side
 _CANDIDATES = (60, 1000)
 _INPUTS = 8000  # changeable inputs in all the candidates, which is what a search's time follows
@@ -107,7 +108,8 @@ def _candidates(model: Model, rows: Split, random: np.random.Generator) -> tuple
 def _refit(model: Model, rows: Split, random: np.random.Generator) -> list[Refit]:
     size = min(len(rows.train), _REFIT_ROWS)
     refits = []
-    for _ in range(np.clip(_REFIT_CELLS // (size * len(model.encoding.inputs)), *_REFITS)):
+    cells = max(size, _LEAST_ROWS) * len(model.encoding.inputs)
+    for _ in range(np.clip(_REFIT_CELLS // cells, *_REFITS)):
         drawn = random.integers(len(rows.train), size=size)
         matrix, labels = model.encoding.matrix(rows.train.iloc[drawn]), rows.train_labels[drawn]
         seed = int(random.integers(2**31))
