@@ -194,3 +194,18 @@ def test_the_data_is_found_among_six_sheets():
     spec = draft_spec(file, "Decision").spec
     assert (spec.id, len(read_table(file, spec))) == ("Applicant ID", 100)
     assert "Decision Date" not in spec.features
+
+
+def test_a_number_that_alone_decides_is_doubted_and_a_cost_is_left_out():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {
+            "years": random.integers(0, 20, ROWS),
+            "test": np.where(HIRED, 60, 20) + random.integers(0, 40, ROWS),
+            "cost": np.where(HIRED, random.integers(5, 60, ROWS) * 100, pick(0, 250)),
+            "hired": np.where(HIRED, "yes", "no"),
+        }
+    )
+    drafted = draft_spec(frame.to_csv(index=False).encode(), "hired")
+    assert list(drafted.spec.features) == ["years", "test"]
+    assert [column.name for column in drafted.columns if column.unsure] == ["test", "cost"]

@@ -20,7 +20,7 @@ from whyhire.intake.formats import Source, open_grid
 from whyhire.intake.grid import Grid, candidates, is_text, to_array
 from whyhire.intake.headers import locate
 from whyhire.intake.kinds import Cells
-from whyhire.intake.leaks import find_leaks
+from whyhire.intake.leaks import find_leaks, find_partings
 from whyhire.intake.roles import DraftColumn, as_bands, choose_id, ignored, suggest
 from whyhire.intake.survey import choose_mark, tally
 from whyhire.intake.template import render
@@ -112,7 +112,13 @@ def draft_spec(
         | ({"sheet": grid.sheet} if grid.rivals else {}),
     }
     _keep_within_limits(roles)
-    for leak, reason in find_leaks(pd.DataFrame(table), _assemble(settings, roles)).items():
+    frame, drafted = pd.DataFrame(table), _assemble(settings, roles)
+    for parting, is_amount in find_partings(frame, drafted).items():
+        why = "It alone decides every outcome. Use it only if it is known before the decision."
+        roles[parting] = replace(roles[parting], why=why, unsure=True)
+        if is_amount:
+            roles[parting] = replace(roles[parting], role="ignored", kind=None)
+    for leak, reason in find_leaks(frame, drafted).items():
         why = f"It gives the outcome away: it {reason}."
         roles[leak] = replace(roles[leak], role="ignored", kind=None, why=why, unsure=False)
     spec, reviewed = _assemble(settings, roles), tuple(roles.values())

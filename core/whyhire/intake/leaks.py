@@ -13,7 +13,7 @@ from whyhire.spec import Feature, Spec
 
 MIN_PER_CLASS = 8
 CERTAIN = 0.98
-MANY_VALUES = 8
+FEW_VALUES, MANY_VALUES = 3, 8
 
 
 def refuse_leaks(table: pd.DataFrame, spec: Spec) -> None:
@@ -38,6 +38,19 @@ def find_leaks(table: pd.DataFrame, spec: Spec) -> dict[str, str]:
         for name, feature in spec.features.items()
     }
     return {name: reason for name, reason in reasons.items() if reason}
+
+
+def find_partings(table: pd.DataFrame, spec: Spec) -> dict[str, bool]:
+    """The numbers on which the two outcomes do not overlap at all, and whether each looks like
+    a cost or a reward: a few flat amounts for one outcome, and many for the other."""
+    outcome, found = table[spec.outcome.column], {}
+    for name in (name for name, feature in spec.features.items() if feature.is_numeric):
+        sides = [table[name][outcome.eq(side).fillna(False)].dropna() for side in (False, True)]
+        low, high = sorted(sides, key=lambda cells: cells.max())
+        if min(len(low), len(high)) >= MIN_PER_CLASS and low.max() < high.min():
+            few, many = sorted(cells.nunique() for cells in sides)
+            found[name] = few <= FEW_VALUES and many > MANY_VALUES
+    return found
 
 
 def _leak(codes: np.ndarray, labels: np.ndarray, feature: Feature) -> str | None:
