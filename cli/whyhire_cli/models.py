@@ -56,7 +56,8 @@ def _promote(pool: str, version: int | None, reason: str) -> None:
     from whyhire_worker.dispatch import control
 
     with writing(pool) as (conn, found):
-        version = version or control.previous_version(conn, found)
+        if version is None:
+            version = control.previous_version(conn, found)
         job = control.promote(conn, found.id, version, actor(), reason)
     click.echo(f"Version {version} is live. The job {job.id} re-scores the pool.")
 

@@ -113,6 +113,7 @@ def test_the_record_commands_do_what_they_say(embedded, tmp_path):
     embedded.finish(embedded.train(pool, force=True, seed=1))
     assert "400" in whyhire("pools list")
     assert "Version 2 is live" in whyhire("models promote engineers 2 --reason Better")
+    assert "no model version 0" in whyhire("models promote engineers 0 --reason Slip", 1)
     assert "Version 1 is live" in whyhire("models rollback engineers --reason Worse")
     assert "cancelled" in whyhire("jobs list engineers")
     assert '"reason": "Worse"' in whyhire("log --pool engineers")
