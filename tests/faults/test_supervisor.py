@@ -44,7 +44,10 @@ def test_serve_restarts_a_killed_role_and_leaves_no_process_behind(embedded, sto
 
         def forked_single_worker():
             roles = (role for role in serve.children() if alive(role) and role.children())
-            return next((role for role in roles if "--queue=single" in role.cmdline()), None)
+            try:
+                return next((role for role in roles if "--queue=single" in role.cmdline()), None)
+            except psutil.NoSuchProcess:  # the killed one died between two looks, so look again
+                return None
 
         killed = wait_until(forked_single_worker)
         everyone = serve.children(recursive=True)
