@@ -36,6 +36,12 @@ class Options(Record):
         return {"method": self.method or model.card.advice_method or "", "limits": digest}
 
 
+def in_bulk(pool: Pool, asked: bool | None = None, method: str | None = None) -> Options | None:
+    """The advice that a job on many candidates gives: as asked, or else by the pool's setting."""
+    wanted = pool.settings.bulk_advice if asked is None else asked
+    return Options(method=method) if wanted else None
+
+
 def shelf(model: Version, options: Options) -> Shelf:
     return Shelf(advice, options.columns(model))
 

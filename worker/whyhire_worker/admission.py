@@ -13,7 +13,6 @@ from whyhire.audit.verdict import Verdict
 from whyhire.model import bundle
 from whyhire.model.model import Model
 from whyhire_db import advice, audits, files, ledger, models, pools, profiles
-from whyhire_db.advice import Options
 from whyhire_db.history import History
 from whyhire_db.models import Card, Version
 from whyhire_db.pools import Pool
@@ -120,8 +119,7 @@ def admit(
         }
         if verdict.promote:
             pool = go_live(conn, pool, version, "the gate", " ".join(verdict.reasons), manual=False)
-            advise = pool.settings.bulk_advice if request.advice is None else request.advice
-            scoring = Scoring(advice=Options(method=request.method) if advise else None)
+            scoring = Scoring(advice=advice.in_bulk(pool, request.advice, request.method))
             run.share_out(conn, pool, version, pool.keys, scoring, 1 - BEFORE_SCORING)
             ledger.update(conn, run.job, stage="Scoring", progress=BEFORE_SCORING)
         files.delete(conn, run.job.id)

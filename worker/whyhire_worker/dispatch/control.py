@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, RequestError
 from whyhire_db import jobs, log, models, pools, results, workers
-from whyhire_db.advice import Options
+from whyhire_db.advice import in_bulk
 from whyhire_db.jobs import Job
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
@@ -38,7 +38,7 @@ def promote(conn: sa.Connection, pool_id: int, version: int | None, actor: str, 
         version = previous_version(conn, pool)
     chosen = models.get(conn, pool, version)
     pool = go_live(conn, pool, chosen, actor, reason, manual=True)
-    advice = Options() if pool.settings.bulk_advice else None
+    advice = in_bulk(pool)
     return submit(conn, pool, "rescore", Scoring(model_id=chosen.id, advice=advice), actor)
 
 

@@ -10,7 +10,7 @@ from whyhire.errors import IntakeError
 from whyhire.intake.batches import Batch, read_batches
 from whyhire.spec import Spec
 from whyhire_db import arrivals, files, jobs, ledger, models, pools
-from whyhire_db.advice import Options
+from whyhire_db.advice import in_bulk
 from whyhire_db.files import Rejection
 from whyhire_db.outcomes import Origin
 from whyhire_worker.dispatch.dispatcher import submit
@@ -72,8 +72,7 @@ def _store(
         )
         changed = sorted(candidate.key for candidate in stored if candidate.changed)
         if changed and (model := models.live(conn, pool)):
-            advise = pool.settings.bulk_advice if request.advice is None else request.advice
-            scoring = Scoring(advice=Options() if advise else None)
+            scoring = Scoring(advice=in_bulk(pool, request.advice))
             run.share_out(conn, pool, model, changed, scoring, share * (1 - _READING))
             share *= _READING
         ledger.advance(conn, run.job, share, stage="Importing", checkpoint=dict(counts))

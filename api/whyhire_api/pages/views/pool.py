@@ -13,7 +13,7 @@ from whyhire_api.pages.site import go
 from whyhire_api.replies import download
 from whyhire_api.roles import Permission
 from whyhire_db import audits, exports, jobs, log, models, pools, ranking
-from whyhire_db.advice import Options
+from whyhire_db.advice import in_bulk
 from whyhire_db.jobs import Job
 from whyhire_db.pools import Pool
 from whyhire_db.ranking import Listed
@@ -81,7 +81,7 @@ def results_file(pool: Pool) -> Response:
 
 @post("/pools/<pool>/rescore", Permission.SCORE, pool)
 def rescore(pool: Pool) -> Response:
-    advice = Options() if pool.settings.bulk_advice else None
+    advice = in_bulk(pool)
     return _once(
         pool, "rescore", lambda c: orders.score(c, pool, "rescore", actor(), advice=advice)
     )
