@@ -31,7 +31,7 @@ def create_app(dispatcher: Dispatcher) -> APIFlask:
     rate = positive_number("WHYHIRE_RATE_LIMIT", RATE_LIMIT)
     app.extensions.update(
         dispatcher=dispatcher,
-        watcher=Watcher(dispatcher.db),
+        watcher=Watcher(dispatcher),
         rate_limiter=RateLimiter(rate, max(rate * _BURST_SECONDS, 1)),
     )
     problems.register(app)

@@ -66,6 +66,7 @@ def _guarded(view: View, permission: Permission, wants: Mapping[str, type]) -> V
     @wraps(view)
     def guarded(**path: Any) -> Response:
         with dispatcher().read() as conn:
+            asked = pools.ask(conn, path["pool"]) if wants.get("pool") is pools.Pool else None
             if "job" in wants:
                 found, path["job"] = polling.key_and_stamp(conn, guard.secret(), path.pop("id"))
             else:
@@ -77,8 +78,8 @@ def _guarded(view: View, permission: Permission, wants: Mapping[str, type]) -> V
                 guard.require_pool(key, path["pool"])
             elif permission is not Permission.READ and request.path.startswith("/v1/"):
                 guard.require_every_pool(key)  # it is about the whole installation
-            if wants.get("pool") is pools.Pool:
-                path["pool"] = pools.get(conn, path["pool"])
+            if asked:
+                path["pool"] = pools.named(asked, path["pool"])
             if "candidate" in wants:
                 path["candidate"] = candidates.get(conn, path["pool"], read_id(path.pop("id")))
         return view(key, **path)

@@ -1,7 +1,8 @@
 """Holding a reply until a job ends.
 
 One thread in each process asks the database about all the jobs that are waited for, so a waiting
-request holds no connection, and a hundred of them cost what one does.
+request holds no connection, and a hundred of them cost what one does. Where Redis brings word of
+jobs that are done, the thread can ask less often.
 """
 
 import threading
@@ -13,7 +14,7 @@ import sqlalchemy as sa
 from flask import current_app
 
 from whyhire_db import polling
-from whyhire_db.database import Database
+from whyhire_worker.dispatch.dispatcher import Dispatcher
 
 MAX_SECONDS = 60
 MAX_WAITERS = 192  # the server has more threads than this, so other requests are still served
@@ -22,9 +23,9 @@ _SHORTEST_REST, _LONGEST_REST = 0.0007, 0.025
 
 
 class Watcher:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         self.serving: Callable[[], bool] = lambda: True  # a server that stops lets its waiters go
-        self._db = db
+        self._db, self._endings = dispatcher.db, dispatcher.endings
         self._waiters: dict[threading.Event, tuple[str, float]] = {}
         self._lock = threading.Lock()
         self._joined = threading.Event()
@@ -32,18 +33,24 @@ class Watcher:
 
     def wait(self, job_id: str, seconds: float) -> bool:
         """Return when the job ends or the time is up. False, at once, if too many are waiting."""
-        ended = threading.Event()
+        ended, seconds = threading.Event(), min(seconds, MAX_SECONDS)
         with self._lock:
             if len(self._waiters) >= MAX_WAITERS:
                 return False
             self._waiters[ended] = job_id, time.monotonic()
+            self._endings.listen(self._hear)
             if self._thread is None:
                 self._thread = threading.Thread(target=self._watch, daemon=True)
                 self._thread.start()
-        self._joined.set()
-        ended.wait(min(seconds, MAX_SECONDS))
+        first = min(seconds, _LONGEST_REST * self._endings.heard)
+        if not ended.wait(first):
+            self._joined.set()
+            ended.wait(seconds - first)
         self._release(ended)
         return True
+
+    def _hear(self, job_id: str) -> None:
+        self._release(*(e for e, (awaited, _) in self._waiters.copy().items() if awaited == job_id))
 
     def _release(self, *waiters: threading.Event) -> None:
         with self._lock:
@@ -66,9 +73,11 @@ class Watcher:
         if not (waiters := self._waiters.copy()):
             return False
         youngest = time.monotonic() - max(since for _, since in waiters.values())
-        self._joined.wait(min(max(youngest / 100, _SHORTEST_REST), _LONGEST_REST))
+        shortest = _LONGEST_REST if self._endings.heard else _SHORTEST_REST
         running = polling.unfinished(conn, {job_id for job_id, _ in waiters.values()})
         self._release(*(ended for ended, (job_id, _) in waiters.items() if job_id not in running))
+        if running:
+            self._joined.wait(min(max(youngest / 100, shortest), _LONGEST_REST))
         return True
 
 

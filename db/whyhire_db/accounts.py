@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from whyhire.errors import ConflictError, NotFoundError, RequestError
 from whyhire_db import log
 from whyhire_db.bulk import upsert
-from whyhire_db.database import is_sqlite
+from whyhire_db.statements import is_sqlite
 from whyhire_db.tables.people import invitations, sessions, sign_in_attempts, users
 from whyhire_db.tokens import digest, new_token
 

@@ -13,6 +13,7 @@ from whyhire_db.coverage import Shelf
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
 from whyhire_db.profiles import Batch
+from whyhire_db.statements import Reply
 from whyhire_db.tables.candidates import advice, candidates
 
 _A = advice.c
@@ -70,11 +71,16 @@ _READ = ByKeys(
 )
 
 
+def ask(conn: sa.Connection, model: Version, keys: Ids, options: Options) -> Reply:
+    """Rows of a candidate's key, a profile version and the advice as JSON."""
+    return _READ.send(conn, keys, model_id=model.id, **options.columns(model))
+
+
 def read(
     conn: sa.Connection, model: Version, keys: Ids, options: Options
 ) -> dict[tuple[int, int], Advice]:
     """By candidate's key and profile version."""
-    rows = _READ.rows(conn, keys, model_id=model.id, **options.columns(model))
+    rows = ask(conn, model, keys, options).rows
     return {(key, version): Advice.model_validate_json(body) for key, version, body in rows}
 
 

@@ -14,10 +14,11 @@ from whyhire.errors import RequestError
 from whyhire.spec import Spec
 from whyhire.values import fold
 from whyhire_db import layouts, outcomes, pools
-from whyhire_db.bulk import by_column, insert_columns
+from whyhire_db.bulk import ByKeys, insert_rows
 from whyhire_db.layouts import Layout
 from whyhire_db.outcomes import Decision, Origin
 from whyhire_db.pools import Pool
+from whyhire_db.statements import Reply, Statement
 from whyhire_db.tables.candidates import candidates, identities, profiles, protected
 
 
@@ -62,19 +63,32 @@ def from_table(table: pd.DataFrame, spec: Spec) -> list[Arrival]:
 
 
 _I, _C, _P = identities.c, candidates.c, profiles.c
-_KNOWN = (
+_STORED = (
     sa.select(_I.outside_id, _I.name, _I.email, _C.id, _C.version, _C.result_model_id)
     .add_columns(_P.layout_id, _P.numbers, _P.words, protected.c.attributes)
     .join_from(identities, candidates, _C.id == _I.candidate_id)
     .join(profiles, (_P.candidate_id == _C.id) & (_P.version == _C.version))
     .outerjoin(protected, protected.c.candidate_id == _C.id)
     .where(_I.pool_id == sa.bindparam("pool_id"))
-    .where(_I.outside_id.in_(sa.bindparam("ids", expanding=True)))
 )
+_KNOWN = ByKeys(lambda among: _STORED.where(among(_I.outside_id)))
 _SET_VERSION = candidates.update().where(_C.id == sa.bindparam("key"))
 _SET_CONTACT = identities.update().where(_I.candidate_id == sa.bindparam("key"))
 _SET_PROTECTED = protected.update().where(protected.c.candidate_id == sa.bindparam("key"))
-_SET_ISSUED = pools.pools.update().where(pools.pools.c.id == sa.bindparam("pool"))
+_SET_ISSUED = Statement(pools.pools.update().where(pools.pools.c.id == sa.bindparam("pool")))
+
+
+class _Known(NamedTuple):
+    outside_id: str
+    name: str | None
+    email: str | None
+    id: int
+    version: int
+    result_model_id: int | None
+    layout_id: int
+    numbers: bytes
+    words: str
+    attributes: str | None
 
 
 @dataclass
@@ -90,17 +104,22 @@ class _Writes:
                 conn.execute(statement, sorted(changes, key=lambda change: change["key"]))
         for table, rows in self.inserts.items():
             if rows:
-                columns = by_column(rows, len(table.c))
-                insert_columns(conn, table, dict(zip(table.c.keys(), columns, strict=True)))
+                insert_rows(conn, table, rows)
+
+
+def hold(conn: sa.Connection, pool_id: int, ids: Sequence[str]) -> tuple[Pool, Reply]:
+    """Hold the pool's intake. Returns the pool, and what `store` must know of these ids."""
+    pools.lock(conn, pool_id, intake=True)
+    before = _KNOWN.send(conn, ids, pool_id=pool_id)
+    return pools.by_id(conn, pool_id), before
 
 
 def store(
-    conn: sa.Connection, pool: Pool, arrivals: Sequence[Arrival], origin: Origin
+    conn: sa.Connection, pool: Pool, before: Reply, arrivals: Sequence[Arrival], origin: Origin
 ) -> list[Stored]:
-    """Store arrivals with distinct ids. The caller holds the pool's intake."""
+    """Store arrivals with distinct ids, given what `hold` returned for them."""
     layout_id, now = layouts.register(conn, pool.id, Layout.of(pool.intake_spec)), time.time()
-    wanted = {"pool_id": pool.id, "ids": [arrival.id for arrival in arrivals]}
-    known = {row.outside_id: row for row in conn.execute(_KNOWN, wanted).all()}
+    known = {row[0]: _Known(*row) for row in before.rows}
     writes = _Writes(
         {candidates: [], identities: [], profiles: [], protected: []},
         {_SET_VERSION: [], _SET_CONTACT: [], _SET_PROTECTED: []},
@@ -121,7 +140,7 @@ def store(
         stored.append(now_stored)
     writes.run(conn)
     if next_key > pool.keys.stop:
-        conn.execute(_SET_ISSUED, {"pool": pool.id, "keys_issued": next_key - pool.keys.start})
+        _SET_ISSUED.send(conn, pool=pool.id, keys_issued=next_key - pool.keys.start)
     outcomes.record(conn, pool.id, decisions, origin)
     return stored
 
@@ -137,7 +156,7 @@ def _add(writes: _Writes, arrival: Arrival, key: int, pool_id: int, now: float) 
     return Stored(arrival.id, key, 1, created=True, changed=True)
 
 
-def _amend(writes: _Writes, arrival: Arrival, old: sa.Row, layout_id: int, now: float) -> Stored:
+def _amend(writes: _Writes, arrival: Arrival, old: _Known, layout_id: int, now: float) -> Stored:
     changed = arrival.profile is not None and (
         old.layout_id != layout_id or arrival.profile != (old.numbers, old.words)
     )

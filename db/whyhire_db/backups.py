@@ -13,8 +13,9 @@ import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, RequestError, WhyhireError
 from whyhire_db import feed, log
-from whyhire_db.database import Database, is_sqlite
+from whyhire_db.database import Database
 from whyhire_db.migrations import current_revision, upgrade
+from whyhire_db.statements import is_sqlite
 from whyhire_db.tables.jobs import workers
 
 _SIGNATURES = {"sqlite": b"SQLite format 3", "postgresql": b"PGDMP"}

@@ -7,7 +7,7 @@ import orjson
 import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError
-from whyhire_db.bulk import ByKeys, Ids, among
+from whyhire_db.bulk import ByKeys, among
 from whyhire_db.pools import Pool
 from whyhire_db.tables.candidates import candidates, identities, protected
 
@@ -30,13 +30,13 @@ CANDIDATES = sa.select(_I.candidate_id, _I.outside_id, _I.name, _I.email, *candi
     candidates, candidates.c.id == _I.candidate_id
 )
 _IN_POOL = CANDIDATES.where(_I.pool_id == sa.bindparam("pool_id"))
-_BY_IDS = _IN_POOL.where(_I.outside_id.in_(sa.bindparam("ids", expanding=True)))
+_BY_IDS = ByKeys(lambda among: _IN_POOL.where(among(_I.outside_id)))
 
 
 def get_many(conn: sa.Connection, pool: Pool, ids: Sequence[str]) -> list[Candidate]:
     """The candidates with these outside ids, in the order given."""
-    wanted = {"pool_id": pool.id, "ids": [id_ for id_ in ids if id_.isprintable()]}
-    found = {row.outside_id: Candidate(*row) for row in conn.execute(_BY_IDS, wanted)}
+    wanted = [id_ for id_ in ids if id_.isprintable()]
+    found = {row[1]: Candidate(*row) for row in _BY_IDS.send(conn, wanted, pool_id=pool.id).rows}
     if unknown := [id_ for id_ in ids if id_ not in found]:
         names = ", ".join(map(repr, unknown[:5]))
         raise NotFoundError(f"The pool {pool.name!r} has no candidate with the id {names}.")
@@ -59,18 +59,6 @@ def by_key(conn: sa.Connection, pool: Pool, key: int) -> Candidate:
 def protected_attributes(conn: sa.Connection, key: int) -> dict[str, str | float | None]:
     query = sa.select(protected.c.attributes).where(protected.c.candidate_id == key)
     return orjson.loads(conn.scalar(query) or "{}")
-
-
-_POINTED = ByKeys(
-    lambda among: sa.select(candidates.c.id, candidates.c.result_version).where(
-        among(candidates.c.id), candidates.c.result_version > 0
-    )
-)
-
-
-def pointed(conn: sa.Connection, keys: Ids) -> dict[int, int]:
-    """The profile version of each candidate's current result, by key."""
-    return dict(_POINTED.rows(conn, keys))
 
 
 def changed_since(conn: sa.Connection, pool: Pool, moment: float) -> list[str]:

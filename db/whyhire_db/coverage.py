@@ -7,67 +7,68 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from whyhire_db import profiles
+from whyhire_db import blocks, profiles
 from whyhire_db.bulk import Among, ByKeys, Ids, by_column
 from whyhire_db.profiles import Batch
 from whyhire_db.tables.candidates import candidates
 
-_C = candidates.c
-_FEW = 50
+_C, _MODEL = candidates.c, sa.bindparam("model")
+# A result is stored only as its pointer moves to it. So where the pointer is at an earlier profile
+# there is none, and only where it is at another model's result do the blocks need looking at.
+_NEW, _UNSURE, _POINTED = (sa.literal_column(str(number), sa.Integer) for number in range(3))
+_STANDING = sa.case(
+    (_C.result_version.is_distinct_from(_C.version), _NEW),
+    (_C.result_model_id == _MODEL, _POINTED),
+    else_=_UNSURE,
+)
 
 
 class Shelf(NamedTuple):
-    """Where one kind of computed row is kept: a table, and the rest of its primary key."""
+    """Where advice or a second explanation is kept: a table, and the rest of its primary key."""
 
     table: sa.Table
     labels: dict[str, str]
 
 
-def has_row(table: sa.Table, prefix: str = "") -> sa.ColumnElement[bool]:
-    """A condition on `candidates`: the table has a row for the newest profile.
+class Coverage(NamedTuple):
+    """Candidates' newest profiles, and the positions among them of those that need each thing."""
 
-    It takes the parameter `model`, and each of the shelf's labels under the prefix. It is not an
-    EXISTS, which PostgreSQL turns into a scan of all the model's rows while it thinks them few.
-    """
+    batch: Batch
+    unpointed: Sequence[int]
+    unscored: Sequence[int]
+    lacking: list[Sequence[int]]  # a row on each shelf
+
+
+def _has_row(table: sa.Table) -> sa.ColumnElement[bool]:
+    """It is not an EXISTS, which PostgreSQL turns into a scan while it thinks the rows few."""
     labels = list(table.primary_key)[3:]
     found = sa.select(table.c.version).where(
-        table.c.model_id == sa.bindparam("model"),
+        table.c.model_id == _MODEL,
         table.c.candidate_id == _C.id,
         table.c.version == _C.version,
-        *(column == sa.bindparam(prefix + column.name) for column in labels),
+        *(column == sa.bindparam(f"{table.name}_{column.name}") for column in labels),
     )
     return found.correlate(candidates).scalar_subquery().is_not(None)
 
 
 @cache
-def _lacking(*tables: sa.Table) -> ByKeys:
+def _query(*tables: sa.Table) -> ByKeys:
     def build(among: Among) -> sa.Select:
-        present = [has_row(table, f"{table.name}_") for table in tables]
-        query = profiles.newest_among(among).where(~sa.and_(*present))
-        return query.add_columns(*present) if len(tables) > 1 else query
+        return profiles.newest_among(among).add_columns(_STANDING, *map(_has_row, tables))
 
     return ByKeys(build)
 
 
-@cache
-def _any_row(table: sa.Table) -> ByKeys:
-    query = sa.select(table.c.version).where(table.c.model_id == sa.bindparam("model")).limit(1)
-    return ByKeys(lambda among: query.where(among(table.c.candidate_id)))
-
-
-def lacking(
+def survey(
     conn: sa.Connection, model_id: int, keys: Ids, names: Iterable[str], shelves: Sequence[Shelf]
-) -> tuple[Batch, list[Sequence[int]]]:
-    """The newest profiles that lack a row on any shelf, and the positions that lack each."""
-    if len(keys) > _FEW and not any(
-        _any_row(s.table).rows(conn, keys, model=model_id) for s in shelves
-    ):
-        batch = profiles.newest(conn, keys, names)  # as after a promotion: no look-up for each
-        return batch, [range(len(batch))] * len(shelves)
+) -> Coverage:
     labels = {f"{t.name}_{name}": value for t, named in shelves for name, value in named.items()}
-    rows = _lacking(*(shelf.table for shelf in shelves)).rows(conn, keys, model=model_id, **labels)
-    batch = profiles.unpack(conn, rows, names)
-    if len(shelves) == 1:
-        return batch, [range(len(batch))]
-    present = by_column([row[-len(shelves) :] for row in rows], len(shelves))
-    return batch, [np.flatnonzero(np.logical_not(flags)).tolist() for flags in present]
+    query = _query(*(shelf.table for shelf in shelves))
+    rows = query.send(conn, keys, model=model_id, **labels).rows
+    columns = by_column(rows, 6 + len(shelves))
+    batch, standing = profiles.unpack(conn, columns[:5], names), np.array(columns[5], np.int8)
+    unscored = unpointed = (standing != 2).nonzero()[0]
+    if 1 in columns[5]:
+        unscored = np.isnan(blocks.scores(conn, model_id, batch.keys, batch.versions)).nonzero()[0]
+    lacking = [[row for row, there in enumerate(flags) if not there] for flags in columns[6:]]
+    return Coverage(batch, unpointed.tolist(), unscored.tolist(), [*lacking])

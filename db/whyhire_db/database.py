@@ -12,7 +12,9 @@ import orjson
 import sqlalchemy as sa
 
 from whyhire.errors import RequestError
+from whyhire_db import statements
 from whyhire_db.settings import Settings
+from whyhire_db.statements import Statement, is_sqlite
 
 T = TypeVar("T")
 _SQLITE_WAIT = 60
@@ -37,6 +39,7 @@ _ON_CONNECT = {
         "SET idle_in_transaction_session_timeout = '60s'",
     ),
 }
+_BEGIN = Statement(sa.text("BEGIN"))
 
 
 class Database:
@@ -60,6 +63,7 @@ class Database:
         sa.event.listen(self.engine, "connect", self._configure)
         if self.engine.name == "postgresql":
             sa.event.listen(self.engine, "checkout", _ping_if_idle)
+            statements.keep_order(self.engine)
 
     def _configure(self, connection: Any, _: object) -> None:
         for statement in _ON_CONNECT[self.engine.name]:
@@ -71,10 +75,11 @@ class Database:
         return self.engine.connect()
 
     @contextmanager
-    def write(self, *, one_statement: bool = False) -> Iterator[sa.Connection]:
+    def write(self, *, one_trip: bool = False) -> Iterator[sa.Connection]:
         """One transaction: committed at the end of the block, and undone if the block raises.
 
-        `one_statement` spares PostgreSQL the two round trips that begin and commit it.
+        `one_trip` is for a block that only sends statements, and reads no reply. PostgreSQL makes
+        one transaction of those without being told to.
         """
         actions: list[Callable[[], object]] = []
         with self.engine.connect() as conn:
@@ -82,9 +87,14 @@ class Database:
             with conn.begin():
                 if is_sqlite(conn):
                     _take_sqlite_write_lock(conn)
-                elif not one_statement:
-                    conn.exec_driver_sql("BEGIN")
-                yield conn
+                    yield conn
+                elif one_trip:
+                    yield conn
+                    statements.flush(conn)
+                else:
+                    _BEGIN.send(conn)
+                    yield conn
+                    statements.commit(conn)
         for action in actions:
             action()
 
@@ -113,10 +123,6 @@ def remembered(read: Callable[..., T]) -> Callable[..., T]:
         return value
 
     return recall
-
-
-def is_sqlite(conn: sa.Connection) -> bool:
-    return conn.dialect.name == "sqlite"
 
 
 def _ping_if_idle(connection: Any, record: Any, _: object) -> None:

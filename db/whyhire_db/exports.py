@@ -13,15 +13,16 @@ import pyarrow.parquet as pq
 import sqlalchemy as sa
 
 from whyhire.reports.spreadsheet import to_csv
+from whyhire_db import blocks
 from whyhire_db.advice import Options
 from whyhire_db.bulk import among, by_column
 from whyhire_db.database import Database
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
-from whyhire_db.tables.candidates import advice, candidates, identities, results
+from whyhire_db.tables.candidates import advice, candidates, identities
 
 _CHUNK = 20_000
-_R, _C = results.c, candidates.c
+_C = candidates.c
 
 
 def result_tables(
@@ -30,22 +31,25 @@ def result_tables(
     """One row for each candidate, in order of arrival. The row of a candidate whose newest
     profile the model has not scored yet holds only the id."""
     card = model.card
-    default = (advised or Options()).columns(model)
+    wanted = {"model_id": model.id, "candidate_id": _C.id, "version": _C.version}
+    wanted |= (advised or Options()).columns(model)
     query = (
-        sa.select(identities.c.outside_id, _C.version, _R.score, _R.contributions, advice.c.body)
+        sa.select(identities.c.outside_id, _C.id, _C.version, advice.c.body)
         .join_from(candidates, identities, identities.c.candidate_id == _C.id)
-        .outerjoin(results, _newest(results, model))
-        .outerjoin(advice, _newest(advice, model, **default))
+        .outerjoin(advice, sa.and_(*(advice.c[name] == value for name, value in wanted.items())))
         .order_by(_C.id)
     )
     blank = np.full(len(card.spec.features), np.nan, "<f4").tobytes()
     for start in range(0, max(pool.keys_issued, 1), _CHUNK):
+        chunk = pool.keys[start : start + _CHUNK]
         with db.read() as conn:
-            chunk = query.where(among(_C.id, pool.keys[start : start + _CHUNK]))
-            ids, versions, scores, packed, bodies = by_column(conn.execute(chunk).all(), 5)
-        values = np.frombuffer(b"".join(row or blank for row in packed), "<f4")
-        why = values.reshape(len(ids), len(card.spec.features)).T
-        score = pd.array(scores, "Float64")
+            rows = conn.execute(query.where(among(_C.id, chunk))).all()
+            packed, values = by_column(blocks.contents(conn, model.id, chunk).rows, 2)
+        ids, keys, versions, bodies = by_column(rows, 4)
+        places = blocks.find(entries := blocks.unpack(packed), keys, versions)  # -1 is the blank
+        table = np.frombuffer(b"".join([*values, blank]), "<f4")
+        why = table.reshape(-1, len(card.spec.features))[places].T
+        score = pd.arrays.FloatingArray(np.append(entries["score"], 0)[places], places < 0)
         given: list[dict] = [orjson.loads(body) if body else {} for body in bodies]
         yield pd.DataFrame(
             {
@@ -67,11 +71,6 @@ def result_tables(
                 "profile": np.array(versions, np.int64),
             }
         )
-
-
-def _newest(table: sa.Table, model: Version, **others: str) -> sa.ColumnElement[bool]:
-    wanted = {"model_id": model.id, "candidate_id": _C.id, "version": _C.version, **others}
-    return sa.and_(*(table.c[name] == value for name, value in wanted.items()))
 
 
 def _changes(given: dict) -> str | None:

@@ -8,7 +8,6 @@ restore leaves a gap, so that a cursor from the lost time is refused and cannot 
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import sqlalchemy as sa
@@ -16,21 +15,27 @@ import sqlalchemy as sa
 from whyhire.errors import RequestError
 from whyhire.records import Record
 from whyhire_db import models, results
+from whyhire_db.bulk import Ids
 from whyhire_db.pools import Pool
 from whyhire_db.results import Result
+from whyhire_db.statements import Statement
 from whyhire_db.tables.candidates import feed
 from whyhire_db.tables.pools import pools
 
 MOST_IN_A_ROW = 50_000
 
 _F = feed.c
-_ADVANCE = (
-    pools.update()
-    .where(pools.c.id == sa.bindparam("pool"))
-    .values(feed_position=pools.c.feed_position + sa.bindparam("count"))
-    .returning(pools.c.feed_position)
+_COUNT, _POSITION = sa.bindparam("count", type_=sa.BigInteger), pools.c.feed_position
+_THE_POOL = pools.c.id == sa.bindparam("pool")
+_ADVANCE = Statement(pools.update().where(_THE_POOL).values(feed_position=_POSITION + _COUNT))
+_NEXT_ROW = sa.select(
+    pools.c.id,
+    _POSITION,
+    _POSITION - _COUNT + 1,
+    sa.bindparam("model", type_=sa.Integer),
+    sa.bindparam("packed", type_=sa.LargeBinary),
 )
-_INSERT = feed.insert()
+_INSERT = Statement(feed.insert().from_select(list(feed.c), _NEXT_ROW.where(_THE_POOL)))
 _UNKNOWN_CURSOR = (
     "This pool's feed has not given out that cursor. If the database was restored from a "
     "backup, read the feed again from its start."
@@ -52,25 +57,22 @@ class Page:
 
 
 def append(
-    conn: sa.Connection, pool_id: int, model_id: int | None, moved: Sequence[tuple[int, int]]
+    conn: sa.Connection, pool_id: int, model_id: int | None, keys: Ids, versions: Sequence[int]
 ) -> None:
     """Log moved pointers, or erasures if there is no model. Call it late in the transaction."""
-    for start in range(0, len(moved), MOST_IN_A_ROW):
-        numbers = chain.from_iterable(moved[start : start + MOST_IN_A_ROW])
-        entries = np.fromiter(numbers, "<i8").reshape(-1, 2)
-        entries = entries[entries[:, 0].argsort()]
-        last = conn.execute(_ADVANCE, {"pool": pool_id, "count": len(entries)}).scalar_one()
-        row = {"pool_id": pool_id, "last_position": last, "first_position": last - len(entries) + 1}
-        conn.execute(_INSERT, row | {"model_id": model_id, "entries": entries.tobytes()})
+    entries = np.array([keys, versions], "<i8").T
+    for start in range(0, len(entries), MOST_IN_A_ROW):
+        part = entries[start : start + MOST_IN_A_ROW]
+        _ADVANCE.send(conn, pool=pool_id, count=len(part))
+        _INSERT.send(conn, pool=pool_id, count=len(part), model=model_id, packed=part.tobytes())
 
 
 def leave_gap(conn: sa.Connection) -> None:
     """Move every feed past any position that another copy of this database can have given out."""
-    for pool_id, position in conn.execute(sa.select(pools.c.id, pools.c.feed_position)).all():
+    for pool_id, position in conn.execute(sa.select(pools.c.id, _POSITION)).all():
         count = max(time.time_ns() // 1000 - position, 2 * MOST_IN_A_ROW)
-        last = conn.execute(_ADVANCE, {"pool": pool_id, "count": count}).scalar_one()
-        row = {"pool_id": pool_id, "first_position": last, "last_position": last}
-        conn.execute(_INSERT, row | {"model_id": None, "entries": b""})
+        _ADVANCE.send(conn, pool=pool_id, count=count)
+        _INSERT.send(conn, pool=pool_id, count=1, model=None, packed=b"")
 
 
 def read(conn: sa.Connection, pool: Pool, after: int, limit: int) -> Page:

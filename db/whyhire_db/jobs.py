@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, NotFoundError
 from whyhire_db import files
+from whyhire_db.statements import Statement
 from whyhire_db.tables.jobs import jobs
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -57,8 +58,8 @@ class Job:
         return max(time.time() - self.started_at, 0) * max(1 - self.progress, 0) / self.progress
 
 
-_BY_ID = sa.select(jobs).where(_J.id == sa.bindparam("id"))
-_INSERT = jobs.insert()
+_BY_ID = Statement(sa.select(jobs).where(_J.id == sa.bindparam("id")))
+_INSERT = Statement(jobs.insert())
 
 
 def new_id() -> str:
@@ -66,11 +67,12 @@ def new_id() -> str:
 
 
 def add(conn: sa.Connection, new: Sequence[Job]) -> None:
-    conn.execute(_INSERT, [vars(job) for job in new])
+    for job in new:
+        _INSERT.send(conn, **vars(job))
 
 
 def get(conn: sa.Connection, job_id: str) -> Job:
-    if not job_id.isalnum() or (row := conn.execute(_BY_ID, {"id": job_id}).first()) is None:
+    if not job_id.isalnum() or (row := _BY_ID.send(conn, id=job_id).first) is None:
         raise NotFoundError(f"There is no job {job_id!r}.")
     return Job(*row)
 

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError, RequestError
 from whyhire_db import log, pools
+from whyhire_db.statements import Statement
 from whyhire_db.tables.access import api_keys
 from whyhire_db.tokens import digest, new_token
 
@@ -37,7 +38,7 @@ class Key:
 
 KEYS = sa.select(*(column for column in _K if column is not _K.digest))
 IN_FORCE = (_K.digest == sa.bindparam("digest")) & _K.revoked_at.is_(None)
-_FIND = KEYS.where(IN_FORCE)
+_FIND = Statement(KEYS.where(IN_FORCE))
 
 
 def create(
@@ -61,7 +62,7 @@ def create(
 
 def find(conn: sa.Connection, secret: str) -> Key | None:
     """Asked on every request, so that a revocation takes effect at once."""
-    row = conn.execute(_FIND, {"digest": digest(secret)}).first()
+    row = _FIND.send(conn, digest=digest(secret)).first
     return None if row is None else Key(*row)
 
 

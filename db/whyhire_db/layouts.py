@@ -6,7 +6,7 @@ Each profile names its layout, so it stays readable when the spec changes.
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from whyhire.records import Record
+from whyhire.records import Record, derived
 from whyhire.spec import Spec
 from whyhire_db.bulk import split_rows
 from whyhire_db.database import remembered
@@ -32,13 +32,14 @@ class Layout(Record):
     booleans: tuple[str, ...]  # those of the numbers that mean yes or no
     words: tuple[str, ...]
 
-    @classmethod
-    def of(cls, spec: Spec) -> Self:
+    @staticmethod
+    @derived
+    def of(spec: Spec) -> "Layout":
         features = sorted(spec.features.items())
         booleans = tuple(name for name, f in features if f.kind == "boolean")
         numbers = tuple(name for name, f in features if f.is_numeric or f.kind == "boolean")
         words = (*(name for name, _ in features if name not in numbers), *spec.context)
-        return cls(numbers=numbers, booleans=booleans, words=words)
+        return Layout(numbers=numbers, booleans=booleans, words=words)
 
     def pack_one(self, values: Mapping[str, Value]) -> tuple[bytes, str]:
         numbers = np.array([values.get(name) for name in self.numbers], "<f8")

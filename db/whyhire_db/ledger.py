@@ -12,7 +12,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from whyhire_db import files, jobs
+from whyhire_db.database import Database
 from whyhire_db.jobs import Job
+from whyhire_db.pools import Pool, from_row
+from whyhire_db.statements import Reply, Statement
 from whyhire_db.tables.jobs import jobs as table
 from whyhire_db.tables.pools import pools
 
@@ -27,7 +30,8 @@ class LostClaimError(Exception):
 
 HELD = _J.pausable & sa.exists().where(pools.c.id == _J.pool_id, pools.c.paused)
 _NOW = sa.bindparam("now", type_=sa.Float)
-_CLAIM = (
+_MORE_COMPUTED = _J.computed + sa.bindparam("count", type_=sa.BigInteger)
+_CLAIM = Statement(
     table.update()
     .where(_J.id == sa.bindparam("job"), _J.state == "queued", ~HELD)
     .values(
@@ -35,6 +39,16 @@ _CLAIM = (
     )
     .returning(*table.c)
 )
+# A claim that a crash undoes can be given out twice. That does a job on the `single` queue no
+# harm, since it keeps no checkpoint and only one attempt can end it.
+_SPARE_THE_DISK = Statement(
+    sa.text(
+        "SELECT set_config('synchronous_commit', 'off', true) FROM jobs "
+        "WHERE id = :job AND queue = 'single'"
+    ),
+    only_postgresql=True,
+)
+_ITS_POOL = Statement(sa.select(pools).join(table).where(_J.id == sa.bindparam("job")))
 _MINE = table.update().where(
     _J.id == sa.bindparam("job"),
     _J.attempt == sa.bindparam("claim"),
@@ -43,28 +57,35 @@ _MINE = table.update().where(
 )
 
 
-def _step_done(update: sa.Update) -> sa.Update:
+def _step_done(update: sa.Update) -> Statement:
     """Count one of a job's steps as finished. The last step ends the job."""
     last = _J.unfinished == 1
-    return update.values(
+    update = update.values(
         unfinished=_J.unfinished - 1,
         state=sa.case((last, "done"), else_=_J.state),
         finished_at=sa.case((last, _NOW)),
         progress=sa.case((last, 1.0), else_=_J.progress + sa.bindparam("gain", type_=sa.Float)),
-        computed=_J.computed + sa.bindparam("count", type_=sa.BigInteger),
+        computed=_MORE_COMPUTED,
     )
+    return Statement(update.returning(_J.id, _J.state))
 
 
 _OWN_STEP_DONE = _step_done(_MINE)
-_CHILD_DONE = _step_done(
-    table.update().where(_J.id == sa.bindparam("job"), _J.state.in_(jobs.UNFINISHED))
-)
+_PARENT = table.update().where(_J.id == sa.bindparam("job"), _J.finished_at.is_(None))
+_CHILD_DONE = _step_done(_PARENT)
+_OWN_COUNT, _PARENT_COUNT = (Statement(u.values(computed=_MORE_COMPUTED)) for u in (_MINE, _PARENT))
 
 
-def claim(conn: sa.Connection, job_id: str, lease_seconds: float) -> Job | None:
+def claim(db: Database, job_id: str, lease_seconds: float) -> tuple[Job, Pool | None] | None:
+    """The job and its pool, unless it is held, taken or ended."""
     now = time.time()
-    row = conn.execute(_CLAIM, {"job": job_id, "now": now, "lease_until": now + lease_seconds})
-    return Job(*found) if (found := row.first()) else None
+    with db.write(one_trip=True) as conn:
+        claimed = _CLAIM.send(conn, job=job_id, now=now, lease_until=now + lease_seconds)
+        _SPARE_THE_DISK.send(conn, job=job_id)
+        pool = _ITS_POOL.send(conn, job=job_id)
+    if claimed.first is None:
+        return None
+    return Job(*claimed.first), from_row(pool.first) if pool.first else None
 
 
 def update(conn: sa.Connection, job: Job, **values: object) -> None:
@@ -82,14 +103,26 @@ def expect_children(conn: sa.Connection, job: Job, count: int) -> None:
     update(conn, job, unfinished=_J.unfinished + count)
 
 
-def finish(conn: sa.Connection, job: Job, result: dict[str, Any], computed: int = 0) -> None:
-    """End the claimed step, as the last act of the transaction that stores its results."""
-    step = {"now": time.time(), "count": computed}
+def count(conn: sa.Connection, job: Job, computed: int) -> None:
+    """Note results that the claimed job stores before its end."""
     if job.parent_id is not None:
-        conn.execute(_CHILD_DONE, step | {"job": job.parent_id, "gain": job.weight})
+        _PARENT_COUNT.send(conn, job=job.parent_id, count=computed)
+    mine = {"job": job.id, "claim": job.attempt, "strikes": 0}
+    _OWN_COUNT.send(conn, count=computed, **mine).expect(1, LostClaimError)
+
+
+def finish(conn: sa.Connection, job: Job, result: dict[str, Any], computed: int) -> list[Reply]:
+    """End the claimed step, as the last act of the transaction that stores its results.
+
+    The replies give the id and the state of the job, and of its parent.
+    """
+    step, replies = {"now": time.time(), "count": computed}, []
+    if job.parent_id is not None:
+        replies.append(_CHILD_DONE.send(conn, job=job.parent_id, gain=job.weight, **step))
     own = {"job": job.id, "claim": job.attempt, "gain": 0.0, "lease_until": None, "result": result}
-    if not conn.execute(_OWN_STEP_DONE, step | own).rowcount:
-        raise LostClaimError
+    replies.append(_OWN_STEP_DONE.send(conn, **step, **own))
+    replies[-1].expect(1, LostClaimError)
+    return replies
 
 
 def fail(conn: sa.Connection, job: Job, error: str) -> None:

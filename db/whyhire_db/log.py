@@ -6,7 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from whyhire_db.statements import Statement
 from whyhire_db.tables.pools import log
+
+_INSERT = Statement(log.insert().inline())
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ def record(
     **detail: object,
 ) -> None:
     row = {"actor": actor, "action": action, "pool_id": pool_id, "about": about, "detail": detail}
-    conn.execute(log.insert(), row | {"at": time.time()})
+    _INSERT.send(conn, at=time.time(), **row)
 
 
 def entries(

@@ -152,7 +152,8 @@ def make_live(
                 "without. Train a model on the present spec instead."
             )
     intake = pools.intake_spec(pool.spec, spec).model_dump_json()
-    pools.update(conn, pool.id, live_model_id=version.id, intake_spec=intake)
+    live = {"live_model_id": version.id, "promotions": pool.promotions + 1}
+    pools.update(conn, pool.id, **live, intake_spec=intake)
     row = {"pool_id": pool.id, "model_id": version.id, "manual": manual, "actor": actor}
     conn.execute(promotions.insert(), row | {"reason": reason, "created_at": time.time()})
     log.record(conn, actor, "model.promoted", pool.id, version=version.version, reason=reason)

@@ -2,9 +2,11 @@
 
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -17,7 +19,7 @@ from whyhire.spec import Spec
 from whyhire.values import fold
 from whyhire_db import log
 from whyhire_db.bulk import upsert
-from whyhire_db.database import is_sqlite
+from whyhire_db.statements import Reply, Row, Statement
 from whyhire_db.tables.pools import pools
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
@@ -71,6 +73,7 @@ class Pool:
     settings: PoolSettings
     paused: bool
     live_model_id: int | None
+    promotions: int
     keys_issued: int
     erasures: int
     outcomes_recorded: int
@@ -92,48 +95,79 @@ class Pool:
 
 _parse_spec = lru_cache(256)(Spec.model_validate_json)
 _parse_settings = lru_cache(256)(PoolSettings.model_validate_json)
-_BY_NAME = sa.select(pools).where(pools.c.name == sa.bindparam("name"))
-_BY_ID = sa.select(pools).where(pools.c.id == sa.bindparam("id"))
+_ID = sa.bindparam("id", type_=sa.Integer)
+_BY_NAME = Statement(sa.select(pools).where(pools.c.name == sa.bindparam("name")))
+_BY_ID = Statement(sa.select(pools).where(pools.c.id == _ID))
+_SCORING = Statement(
+    sa.select(pools.c.id).filter_by(id=_ID, promotions=sa.bindparam("count")).where(~pools.c.paused)
+)
+# SQLite has one writer at a time, so it needs no locks.
+_SHARE = f"SELECT pg_advisory_xact_lock_shared({_STATE_LOCK}, :id)"
+_HOLD, _HOLD_INTAKE, _SEIZE = (
+    Statement(sa.text(text).bindparams(_ID), only_postgresql=True)
+    for text in (
+        _SHARE,
+        f"{_SHARE}, pg_advisory_xact_lock({_INTAKE_LOCK}, :id)",
+        f"SELECT pg_advisory_xact_lock({_STATE_LOCK}, :id)",
+    )
+)
 
 
-def _pool(row: sa.Row | None, wanted: str) -> Pool:
-    if row is None:
-        raise NotFoundError(f"There is no pool {wanted}.")
+def from_row(row: Sequence[Any]) -> Pool:
     id_, name, spec, intake, settings, *rest = row
     return Pool(id_, name, _parse_spec(spec), _parse_spec(intake), _parse_settings(settings), *rest)
 
 
+def _pool(row: Row | None, wanted: str) -> Pool:
+    if row is None:
+        raise NotFoundError(f"There is no pool {wanted}.")
+    return from_row(row)
+
+
+def ask(conn: sa.Connection, name: str) -> Reply:
+    """Ask for a pool along with the next statement. `named` reads the reply."""
+    return _BY_NAME.send(conn, name=name if NAME.fullmatch(name) else "")
+
+
+def named(reply: Reply, name: str) -> Pool:
+    return _pool(reply.first, f"named {name!r}")
+
+
 def get(conn: sa.Connection, name: str) -> Pool:
-    row = conn.execute(_BY_NAME, {"name": name}).first() if NAME.fullmatch(name) else None
-    return _pool(row, f"named {name!r}")
+    return named(ask(conn, name), name)
 
 
 def by_id(conn: sa.Connection, pool_id: int) -> Pool:
-    return _pool(conn.execute(_BY_ID, {"id": pool_id}).first(), "for this job any more")
+    return _pool(_BY_ID.send(conn, id=pool_id).first, "for this job any more")
 
 
 def every(conn: sa.Connection) -> list[Pool]:
-    return [_pool(row, "") for row in conn.execute(sa.select(pools).order_by(pools.c.name))]
+    return [from_row(row) for row in conn.execute(sa.select(pools).order_by(pools.c.name))]
+
+
+def lock(conn: sa.Connection, pool_id: int, *, intake: bool = False) -> None:
+    """The pool's live model, spec, pause and erasures now stay put until the commit.
+
+    With `intake`, nobody else adds or changes its candidates either.
+    """
+    (_HOLD_INTAKE if intake else _HOLD).send(conn, id=pool_id)
 
 
 def hold(conn: sa.Connection, pool_id: int, *, intake: bool = False) -> Pool:
-    """The pool, whose live model, spec, pause and erasures now stay put until the commit.
-
-    With `intake`, nobody else adds or changes its candidates either. SQLite has one writer at a
-    time, so it needs no locks.
-    """
-    if not is_sqlite(conn):
-        locks = f"pg_advisory_xact_lock_shared({_STATE_LOCK}, %(id)s)"
-        if intake:
-            locks += f", pg_advisory_xact_lock({_INTAKE_LOCK}, %(id)s)"
-        conn.exec_driver_sql(f"SELECT {locks}", {"id": pool_id})
+    """The pool, locked."""
+    lock(conn, pool_id, intake=intake)
     return by_id(conn, pool_id)
+
+
+def hold_for_scoring(conn: sa.Connection, pool: Pool, otherwise: type[Exception]) -> None:
+    """Lock the pool, on condition that it is not paused and has had no promotion since."""
+    lock(conn, pool.id)
+    _SCORING.send(conn, id=pool.id, count=pool.promotions).expect(1, otherwise)
 
 
 def seize(conn: sa.Connection, pool_id: int) -> Pool:
     """The pool, once every transaction that holds it has ended, and until the commit."""
-    if not is_sqlite(conn):
-        conn.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_STATE_LOCK}, %s)", (pool_id,))
+    _SEIZE.send(conn, id=pool_id)
     return by_id(conn, pool_id)
 
 

@@ -70,18 +70,19 @@ def _profile(conn: sa.Connection, row: sa.Row) -> Profile:
 
 
 def newest(conn: sa.Connection, keys: Ids, names: Iterable[str]) -> Batch:
-    return unpack(conn, _NEWEST.rows(conn, keys), names)
+    return unpack(conn, by_column(_NEWEST.send(conn, keys).rows, 5), names)
 
 
 def pinned(conn: sa.Connection, keys: Ids, versions: dict[int, int], names: Iterable[str]) -> Batch:
     """The given version of each candidate that has one in `versions`, and otherwise the newest."""
-    chosen = {r[0]: r for r in _EVERY.rows(conn, keys) if r[1] <= versions.get(r[0], r[1])}
-    return unpack(conn, list(chosen.values()), names)
+    chosen = {r[0]: r for r in _EVERY.send(conn, keys).rows if r[1] <= versions.get(r[0], r[1])}
+    return unpack(conn, by_column(list(chosen.values()), 5), names)
 
 
-def unpack(conn: sa.Connection, packed: Sequence[Sequence[Any]], names: Iterable[str]) -> Batch:
-    """A feature that was added to the spec after a profile was stored is unknown in it."""
-    keys, versions, layout_ids, numbers, words = by_column(packed, 5)
+def unpack(conn: sa.Connection, packed: Sequence[list[Any]], names: Iterable[str]) -> Batch:
+    """From the columns of `PACKED`. A feature that was added to the spec after a profile was
+    stored is unknown in it."""
+    keys, versions, layout_ids, numbers, words = packed
     if len(distinct := set(layout_ids)) == 1:
         columns = layouts.by_id(conn, layout_ids[0]).unpack(numbers, words)
     else:

@@ -6,17 +6,19 @@ from typing import Any
 import sqlalchemy as sa
 
 from whyhire.errors import RequestError
+from whyhire_db.statements import Statement
 from whyhire_db.tables.access import receipts
 
 KEPT_SECONDS = 86400
 _R = receipts.c
-# Both databases take this text, and SQLAlchemy would compile its own upsert afresh each time.
-_RESERVE = sa.text(
-    "INSERT INTO receipts (ticket, fingerprint, created_at) VALUES (:ticket, :fingerprint, :now) "
-    "ON CONFLICT DO NOTHING"
+_RESERVE = Statement(
+    sa.text(
+        "INSERT INTO receipts (ticket, fingerprint, created_at) "
+        "VALUES (:ticket, :fingerprint, :now) ON CONFLICT DO NOTHING"
+    )
 )
 _READ = sa.select(_R.fingerprint, _R.body).where(_R.ticket == sa.bindparam("given"))
-_KEEP = receipts.update().where(_R.ticket == sa.bindparam("given"))
+_KEEP = Statement(receipts.update().where(_R.ticket == sa.bindparam("given")))
 
 
 def reserve(conn: sa.Connection, ticket: str, fingerprint: str) -> dict[str, Any] | None:
@@ -24,8 +26,7 @@ def reserve(conn: sa.Connection, ticket: str, fingerprint: str) -> dict[str, Any
 
     A repeat that arrives while the first request is under way waits here for its commit.
     """
-    row = {"ticket": ticket, "fingerprint": fingerprint, "now": time.time()}
-    if conn.execute(_RESERVE, row).rowcount:
+    if _RESERVE.send(conn, ticket=ticket, fingerprint=fingerprint, now=time.time()).count:
         return None
     if (earlier := conn.execute(_READ, {"given": ticket}).first()) is None:
         return reserve(conn, ticket, fingerprint)  # it expired between the two statements
@@ -35,7 +36,7 @@ def reserve(conn: sa.Connection, ticket: str, fingerprint: str) -> dict[str, Any
 
 
 def keep(conn: sa.Connection, ticket: str, receipt: dict[str, Any]) -> None:
-    conn.execute(_KEEP, {"given": ticket, "body": receipt})
+    _KEEP.send(conn, given=ticket, body=receipt)
 
 
 def expire(conn: sa.Connection) -> None:

@@ -1,8 +1,6 @@
-"""Results, and the pointer that names each candidate's current one."""
+"""Results: each one's score, explanation and advice."""
 
-import time
 from collections.abc import Iterable
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,21 +10,27 @@ from pydantic import Field
 from whyhire.advice.records import Advice
 from whyhire.errors import NotFoundError
 from whyhire.records import Record
-from whyhire_db import advice, models
-from whyhire_db.bulk import Among, ByKeys, Ids, compact, insert_columns
+from whyhire_db import advice, blocks, models
+from whyhire_db.bulk import ByKeys, compact, insert_columns, split_rows
 from whyhire_db.candidates import Candidate
-from whyhire_db.coverage import Shelf, has_row
+from whyhire_db.coverage import Shelf
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
 from whyhire_db.profiles import Batch
-from whyhire_db.ranking import band
-from whyhire_db.tables.candidates import candidates, explanations, identities, results
+from whyhire_db.tables.candidates import explanations, identities
 
 if TYPE_CHECKING:
     from whyhire.explain.explanation import Explanation
 
-_R, _C = results.c, candidates.c
-_FEW = 50
+_I, _E = identities.c, explanations.c
+_IDS = ByKeys(lambda among: sa.select(_I.candidate_id, _I.outside_id).where(among(_I.candidate_id)))
+_BY_METHOD = ByKeys(
+    lambda among: (
+        sa.select(_E.candidate_id, _E.version, _E.contributions, _E.errors, _E.exact, _E.base_value)
+        .where(among(_E.candidate_id))
+        .filter_by(model_id=sa.bindparam("model"), method=sa.bindparam("method"))
+    )
+)
 
 
 class Result(Record):
@@ -48,76 +52,30 @@ class Result(Record):
     created_at: float = Field(description="Seconds since 1970")
 
 
-def shelf(model: Version, method: str | None = None) -> Shelf:
-    """Where results are kept, or their explanations by another method."""
-    if method is None or method == model.card.method:
-        return Shelf(results, {})
+def add(conn: sa.Connection, model: Version, batch: Batch, why: "Explanation") -> None:
+    """Store new results, in the transaction that moves their pointers."""
+    entries = np.empty(len(batch), blocks.ENTRY)
+    entries["key"], entries["version"], entries["score"] = batch.keys, batch.versions, why.scores
+    blocks.add(conn, model.id, entries, why.values, why.error)
+
+
+def shelf(method: str) -> Shelf:
+    """Where explanations are kept that are not by the model's own method."""
     return Shelf(explanations, {"method": method})
 
 
-def add(conn: sa.Connection, model: Version, batch: Batch, why: "Explanation") -> int:
-    """Store results, or explanations by another method, and return how many are new."""
-    table, labels = shelf(model, why.method)
+def add_explanations(conn: sa.Connection, model: Version, batch: Batch, why: "Explanation") -> None:
     columns = {
         "model_id": model.id,
-        "candidate_id": np.asarray(batch.keys),
-        "version": np.asarray(batch.versions),
-        "contributions": why.values.astype("<f4", copy=False),
-        **labels,
+        "candidate_id": batch.keys,
+        "version": batch.versions,
+        "method": why.method,
+        "exact": why.exact,
+        "base_value": why.base_value,
+        "contributions": split_rows(why.values.astype("<f4")),
+        "errors": None if why.error is None else split_rows(why.error.astype("<f4")),
     }
-    if why.error is not None:
-        columns["errors"] = why.error.astype("<f4")
-    if table is results:
-        scores = why.scores
-        columns |= {"score": scores, "band": band(model.id, scores), "created_at": time.time()}
-    else:
-        columns |= {"exact": why.exact, "base_value": why.base_value}
-    return insert_columns(conn, table, columns, if_new=True)
-
-
-def _moving(among: Among, *where: sa.ColumnElement[bool]) -> sa.Update:
-    model = sa.bindparam("model", type_=sa.Integer)
-    elsewhere = _C.result_model_id.is_distinct_from(model) | (_C.result_version != _C.version)
-    update = candidates.update().where(among(_C.id), elsewhere, *where)
-    update = update.values(result_model_id=model, result_version=_C.version)
-    return update.returning(_C.id, _C.version)
-
-
-def _reading(among: Among, *, other_method: bool) -> sa.Select:
-    query = sa.select(_R.candidate_id, _R.version, identities.c.outside_id, _R.score, _R.created_at)
-    query = query.join(identities, identities.c.candidate_id == _R.candidate_id)
-    query = query.where(_R.model_id == sa.bindparam("model"), among(_R.candidate_id))
-    query = query.where(among(identities.c.candidate_id))
-    if not other_method:
-        return query.add_columns(_R.contributions, _R.errors)
-    other = explanations.c
-    same = (column == other[column.name] for column in results.primary_key)
-    query = query.join(explanations, sa.and_(*same, other.method == sa.bindparam("method")))
-    return query.add_columns(other.contributions, other.errors, other.exact, other.base_value)
-
-
-_POINT_ALL, _POINT = ByKeys(_moving), ByKeys(lambda among: _moving(among, has_row(results)))
-_READ = {
-    t: ByKeys(partial(_reading, other_method=t is not results)) for t in (results, explanations)
-}
-
-
-def point(
-    conn: sa.Connection, model_id: int, keys: Ids, stored: Batch | None = None
-) -> list[tuple[int, int]]:
-    """Point these candidates to their newest profile's result under the model, where it exists.
-
-    Returns the key and the version of each that moved, for the feed. If results were just `stored`
-    for all of them, none needs looking up, unless a newer profile has arrived meanwhile.
-    """
-    if stored is not None and len(stored) == len(keys) > _FEW:
-        with conn.begin_nested() as attempt:
-            moved = _POINT_ALL.rows(conn, keys, model=model_id)
-            names = list(zip(stored.keys, stored.versions, strict=True))
-            if moved == names or set(names).issuperset(moved):
-                return moved
-            attempt.rollback()
-    return _POINT.rows(conn, keys, model=model_id)
+    insert_columns(conn, explanations, columns, if_new=True)
 
 
 def read(
@@ -132,32 +90,46 @@ def read(
     `method` picks an explanation other than the default, and `advised` other advice.
     """
     card, names = model.card, set(names)
-    keys = compact(key for key, _ in names)
-    table, labels = shelf(model, method)
-    rows = _READ[table].rows(conn, keys, model=model.id, **labels)
-    given = advice.read(conn, model, keys, advised or advice.Options())
+    keys, method = compact(key for key, _ in names), method or card.method
+    stored = blocks.contents(conn, model.id, keys)
+    given = advice.ask(conn, model, keys, advised or advice.Options())
+    others = None
+    if method != card.method:
+        rows = _BY_METHOD.send(conn, keys, model=model.id, method=method).rows
+        others = {row[:2]: row[2:] for row in rows}
+    ids = dict(_IDS.send(conn, keys).rows)  # last, so whoever is in it was whole in the others
+    bodies = {(key, version): body for key, version, body in given.rows}
+    features = card.spec.features
 
-    def by_feature(packed: bytes) -> dict[str, float]:
-        return dict(zip(card.spec.features, np.frombuffer(packed, "<f4").tolist(), strict=True))
+    def by_feature(packed: bytes, row: int) -> dict[str, float]:
+        values = np.frombuffer(packed, "<f4", len(features), 4 * len(features) * row)
+        return dict(zip(features, values.tolist(), strict=True))
 
     found = {}
-    for key, version, id_, score, created_at, values, errors, *own in rows:
-        if (key, version) in names:
-            exact, base_value = own or (card.exact, card.base_value)
-            found[key, version] = Result(
-                candidate=id_,
+    for entries, *own, created_at in stored.rows:
+        for row, (key, version, score) in enumerate(blocks.unpack([entries]).tolist()):
+            if (name := (key, version)) not in names or key not in ids:
+                continue
+            if others is None:
+                (values, errors), exact, base_value, place = own, card.exact, card.base_value, row
+            elif name in others:
+                (values, errors, exact, base_value), place = others[name], 0
+            else:
+                continue
+            found[name] = Result(
+                candidate=ids[key],
                 key=key,
                 profile=version,
                 model=model.version,
                 score=score,
                 threshold=card.threshold,
                 recommended=score >= card.threshold,
-                method=method or card.method,
+                method=method,
                 exact=exact,
                 base_value=base_value,
-                contributions=by_feature(values),
-                errors=by_feature(errors) if errors else None,
-                advice=given.get((key, version)),
+                contributions=by_feature(values, place),
+                errors=by_feature(errors, place) if errors else None,
+                advice=Advice.model_validate_json(bodies[name]) if name in bodies else None,
                 created_at=created_at,
             )
     return found

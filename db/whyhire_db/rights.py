@@ -9,18 +9,19 @@ import orjson
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError
-from whyhire_db import audits, feed, greenhouse, jobs, log, models, pools, profiles, results
+from whyhire_db import audits, blocks, feed, greenhouse, jobs, log, models, pools, profiles, results
 from whyhire_db.bulk import Ids, among
 from whyhire_db.candidates import Candidate, protected_attributes
-from whyhire_db.database import after_commit, is_sqlite
+from whyhire_db.database import after_commit
 from whyhire_db.pools import Pool
+from whyhire_db.statements import is_sqlite
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables import metadata
 from whyhire_db.tables.jobs import job_files, rejected_rows
 from whyhire_db.tables.jobs import jobs as job_table
 
 _C = tables.candidates.c
-_PRESENTED = (tables.identities, tables.protected, tables.profiles, tables.results)
+_PRESENTED = (tables.identities, tables.protected, tables.profiles)
 
 
 def _personal_rows(
@@ -91,12 +92,14 @@ def erase(conn: sa.Connection, pool_id: int, keys: Sequence[int], actor: str) ->
     _erase_from_jobs(conn, pool, keys)
     greenhouse.match(conn, pool.id)  # an order that was waiting for them holds their email
     labels = audits.labels_of(conn, keys)
-    delete_personal_rows(conn, pool, keys)
+    _delete_personal_rows(conn, pool, keys)
+    for model in models.every(conn, pool):
+        blocks.erase(conn, model.id, keys)
     audits.forget_labels(conn, pool, labels)
     blank = {"version": 0, "result_model_id": None, "result_version": None}
     conn.execute(tables.candidates.update().where(among(_C.id, keys)).values(**blank))
     pools.update(conn, pool.id, erasures=pool.erasures + len(keys))
-    feed.append(conn, pool.id, None, [(key, 0) for key in keys])
+    feed.append(conn, pool.id, None, keys, [0] * len(keys))
     for key in keys:
         log.record(conn, actor, "candidate.erased", pool.id, key)
     _scrub_after_commit(conn)
@@ -112,13 +115,9 @@ def erase_orders(conn: sa.Connection, pool_id: int, email: str, actor: str) -> i
     return count
 
 
-def delete_personal_rows(conn: sa.Connection, pool: Pool, keys: Ids) -> None:
+def _delete_personal_rows(conn: sa.Connection, pool: Pool, keys: Ids) -> None:
     for table, theirs in _personal_rows(conn, pool, keys).items():
         conn.execute(table.delete().where(theirs))
-
-
-def erased_among(conn: sa.Connection, keys: Ids) -> list[int]:
-    return list(conn.scalars(sa.select(_C.id).where(among(_C.id, keys), _C.version == 0)))
 
 
 def _erase_from_jobs(conn: sa.Connection, pool: Pool, keys: Ids) -> None:
@@ -164,7 +163,9 @@ def delete_pool(conn: sa.Connection, pool_id: int, actor: str) -> None:
     pool = pools.seize(conn, pool_id)
     if conn.scalar(sa.select(_C.id).where(among(_C.id, pool.keys), _C.legal_hold).limit(1)):
         raise ConflictError("A candidate in this pool is under a legal hold. Lift it first.")
-    delete_personal_rows(conn, pool, pool.keys)
+    _delete_personal_rows(conn, pool, pool.keys)
+    for model in models.every(conn, pool):
+        blocks.erase_model(conn, model.id)
     conn.execute(tables.candidates.delete().where(among(_C.id, pool.keys)))
     conn.execute(pools.pools.delete().where(pools.pools.c.id == pool.id))
     log.record(conn, actor, "pool.deleted", pool.id, name=pool.name, candidates=pool.size)

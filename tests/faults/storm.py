@@ -23,7 +23,7 @@ from tests.faults.cluster import Embedded, OnServers
 from tests.faults.saboteur import Sabotage
 from tests.servers import Postgres, Redis, wait_until
 from tests.service import Service, small_history
-from whyhire_db import candidates, jobs, keys, ledger, models, pools
+from whyhire_db import blocks, candidates, jobs, keys, ledger, models, pools
 from whyhire_db.settings import Settings
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables.jobs import jobs as job_table
@@ -136,12 +136,18 @@ def send(caller, size, number):
 
 
 def verify(service, size, accepted, fed):
-    pool, r = service.pool(), tables.results.c
+    pool = service.pool()
     with service.read() as conn:
         every = [jobs.Job(*row) for row in conn.execute(sa.select(job_table))]
         version = {model.id: model.version for model in models.every(conn, pool)}
-        rows = conn.execute(sa.select(r.candidate_id, r.version, r.model_id))
-        stored = Counter((key, profile, version[model]) for key, profile, model in rows)
+        stored, ranked = (
+            Counter(
+                (key, profile, version[model])
+                for model, entries in conn.execute(sa.select(table.c.model_id, table.c.entries))
+                for key, profile, _ in blocks.unpack([entries]).tolist()
+            )
+            for table in (tables.results, tables.ranks)
+        )
         live = tables.advice.c.model_id == pool.live_model_id
         advised = conn.scalars(sa.select(tables.advice.c.candidate_id).where(live)).all()
     asked = [job for job in every if job.parent_id is None]
@@ -162,7 +168,7 @@ def verify(service, size, accepted, fed):
     assert sum(job.computed for job in asked) == len(stored) == stored.total()
 
     # The feed gave each result once, and ends on the new model for everyone.
-    assert Counter(fed) == stored
+    assert Counter(fed) == stored == ranked
     assert set({key: model for key, _, model in fed}.values()) == {2}
     return {
         "jobs accepted": len(accepted),

@@ -42,8 +42,8 @@ def test_an_etag_holds_until_the_job_changes(api):
 def test_polling_a_finished_job_takes_one_statement(api):
     job = api.finish(api.put(f"{POOL}/candidates/new", {"features": WEAK}))
     statements = []
-    engine = api.service.dispatcher.db.engine
-    sa.event.listen(engine, "before_cursor_execute", lambda *event: statements.append(event[2]))
+    with api.service.read() as conn:  # the pool hands out its latest connection first
+        conn.connection.driver_connection.set_trace_callback(statements.append)
     assert api.get(f"/v1/jobs/{job['id']}").json == job
     assert len(statements) == 1
 

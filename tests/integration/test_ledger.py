@@ -21,8 +21,7 @@ from whyhire_worker.sweeper import sweep
 
 
 def claim(service, job, lease=-1):
-    with service.write() as conn:
-        return ledger.claim(conn, job.id, lease)
+    return ledger.claim(service.dispatcher.db, job.id, lease)
 
 
 def act(service, action, job):

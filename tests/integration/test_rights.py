@@ -80,7 +80,14 @@ def test_a_result_computed_during_an_erasure_is_not_kept(service, monkeypatch):
     pool = service.trained_pool()
     (gone, _), job = put(service, pool, Submission("gone", WEAK), Submission("stays", WEAK))
     compute = scoring._compute
-    monkeypatch.setattr(scoring, "_compute", lambda *a: (compute(*a), erase(service, "gone"))[0])
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(scoring, "_compute", compute)
+        found = compute(*arguments)
+        erase(service, "gone")
+        return found
+
+    monkeypatch.setattr(scoring, "_compute", interrupted)
     service.finish(job)
     assert current(service, "stays").advice
     with service.read() as conn:

@@ -4,15 +4,18 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
 from whyhire_db import files, jobs, ledger, pools
 from whyhire_db.bulk import Ids, compact
+from whyhire_db.database import after_commit
 from whyhire_db.jobs import Job
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
+from whyhire_db.statements import Reply
 from whyhire_worker.dispatch.dispatcher import Dispatcher, add, draft
 from whyhire_worker.dispatch.requests import Scoring
 
@@ -32,6 +35,7 @@ class StartOverError(Exception):
 class Run:
     dispatcher: Dispatcher
     job: Job
+    pool_at_claim: Pool | None  # None for a job that has no pool
 
     @property
     def pool_id(self) -> int:
@@ -49,7 +53,12 @@ class Run:
 
     def finish(self, conn: sa.Connection, result: dict[str, Any], computed: int = 0) -> None:
         """Call this once, last, in the transaction that stores the job's work."""
-        ledger.finish(conn, self.job, result, computed)
+        after_commit(conn, partial(self._tell, ledger.finish(conn, self.job, result, computed)))
+
+    def _tell(self, steps: list[Reply]) -> None:
+        for job_id, state in (row for step in steps for row in step.rows):
+            if state == "done":
+                self.dispatcher.endings.tell(job_id)
 
     def share_out(
         self,

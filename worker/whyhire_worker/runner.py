@@ -40,10 +40,9 @@ class Runner:
 
     def run(self, job_id: str) -> None:
         try:
-            with self._dispatcher.db.write(one_statement=True) as conn:
-                self._current = job = ledger.claim(conn, job_id, self._lease)
-            if job is not None:
-                self._attempt(job)
+            if claimed := ledger.claim(self._dispatcher.db, job_id, self._lease):
+                self._current = claimed[0]
+                self._attempt(Run(self._dispatcher, *claimed))
         except LostClaimError:
             logger.info("Job was cancelled or taken over", extra={"job": job_id})
         except sa.exc.DBAPIError as error:
@@ -52,11 +51,12 @@ class Runner:
         finally:
             self._current = None
 
-    def _attempt(self, job: Job) -> None:
+    def _attempt(self, run: Run) -> None:
+        job = run.job
         about = {"job": job.id, "kind": job.kind, "attempt": job.attempt}
         started, ending = time.monotonic(), None
         try:
-            self._work(job)
+            self._work(run)
         except LostClaimError:
             raise
         except StartOverError as error:
@@ -76,13 +76,13 @@ class Runner:
         else:
             self._record(ending)
 
-    def _work(self, job: Job) -> None:
-        kind = KINDS[job.kind]
+    def _work(self, run: Run) -> None:
+        kind = KINDS[run.job.kind]
         work = import_module(f"whyhire_worker.jobs.{kind.module}").work
-        request = kind.request.model_validate(job.request)
+        request = kind.request.model_validate(run.job.request)
         for collisions in range(1, _COLLISIONS + 1):
             try:
-                return work(Run(self._dispatcher, job), request)
+                return work(run, request)
             except (sa.exc.IntegrityError, sa.exc.OperationalError) as error:
                 # Two jobs stored the same result at once, or deadlocked. The loser skips it now.
                 deadlock = getattr(error.orig, "sqlstate", None) == "40P01"

@@ -8,6 +8,7 @@ from typing import Any
 from whyhire.errors import IntakeError
 from whyhire.intake.columns import Column, IdColumn, columns_of, complaint
 from whyhire.intake.headers import loose
+from whyhire.records import derived
 from whyhire.spec import Spec
 from whyhire.values import to_text
 
@@ -48,33 +49,30 @@ def read_record(
     context: Mapping[str, object] | None = None,
 ) -> Row:
     """Read a candidate, or raise an IntakeError that names every fault."""
-    columns = columns_of(spec)
+    columns, sections = _columns(spec)
     faults: list[str] = []
     values: dict[str, dict[str, Any]] = {column.role: {} for column in columns}
 
-    def read(place: str, column: Column, cell: object) -> None:
+    def read(column: Column, cell: object, *place: str) -> None:
         if column.name in values[column.role]:
-            faults.append(f"{place} is given twice. Send it once.")
+            faults.append(f"{_place(*place)} is given twice. Send it once.")
         try:
             values[column.role][column.name] = column.read(cell)
         except ValueError as error:
-            faults.append(f"{place}: {complaint(cell, error)}")
+            faults.append(f"{_place(*place)}: {complaint(cell, error)}")
 
     aliases = {key: name for key, name in spec.contact if name}
     sent = {"features": features, "context": context, "protected": protected, "contact": contact}
     for section, cells in sent.items():
-        known = {column.name: column for column in columns if column.role in _SECTIONS[section]}
-        if section == "contact":
-            known |= {key: known[name] for key, name in aliases.items()}
+        known = sections[section]
         index = {} if (cells or {}).keys() <= known.keys() else _index(known)
         for key, cell in (cells or {}).items():
-            place = f"{section}.{to_text(key):.60}"
             if column := known.get(key) or _find(key, index):
-                read(place, column, cell)
+                read(column, cell, section, key)
             elif len(faults) <= MAX_LISTED:
-                faults.append(f"{place} {_misplaced(key, known, columns)}")
+                faults.append(f"{_place(section, key)} {_misplaced(key, known, columns)}")
     if not isinstance(outcome, bool):
-        read("outcome", columns[-1], outcome)
+        read(columns[-1], outcome, "outcome")
     if faults:
         listed = "".join(f"\n  {fault}" for fault in faults[:MAX_LISTED])
         raise IntakeError(f"The candidate does not fit the spec:{listed}")
@@ -86,6 +84,22 @@ def read_record(
         contact={key: details[name] for key, name in aliases.items() if name in details},
         outcome=outcome if isinstance(outcome, bool) else values["outcome"][spec.outcome.column],
     )
+
+
+@derived
+def _columns(spec: Spec) -> tuple[list[Column], dict[str, dict[str, Column]]]:
+    """Every column, and those that each section of a record takes, by name."""
+    columns = columns_of(spec)
+    sections = {
+        section: {column.name: column for column in columns if column.role in roles}
+        for section, roles in _SECTIONS.items()
+    }
+    sections["contact"] |= {key: sections["contact"][name] for key, name in spec.contact if name}
+    return columns, sections
+
+
+def _place(*path: str) -> str:
+    return ".".join(f"{to_text(part):.60}" for part in path)
 
 
 def _find(key: str, known: Mapping[str, list[Column]]) -> Column | None:

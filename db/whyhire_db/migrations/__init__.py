@@ -5,7 +5,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError
-from whyhire_db.database import Database, is_sqlite
+from whyhire_db.database import Database
+from whyhire_db.statements import is_sqlite
 
 HEAD = "0001"
 _LOCK = 0x77687968697265  # any number that no other program locks

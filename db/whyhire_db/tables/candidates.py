@@ -1,7 +1,8 @@
 """Candidates, and what is computed about them.
 
-Erasure deletes a person's rows from every table that has a `candidate_id` column. These tables
-have no foreign keys, because checking them would double the time of a bulk write.
+Erasure deletes a person's rows from every table that has a `candidate_id` column, and takes them
+out of the blocks. These tables have no foreign keys, because checking them would double the time
+of a bulk write.
 """
 
 import sqlalchemy as sa
@@ -66,23 +67,34 @@ outcomes = sa.Table(
 )
 
 
-def _result_key() -> list[sa.Column]:
-    return [key("model_id", sa.Integer), key("candidate_id", BigId), key("version", sa.Integer)]
+def _block() -> list[sa.Column]:
+    """See `blocks`. No result is in two blocks, so the last one identifies its block."""
+    return [
+        key("model_id", sa.Integer),
+        key("part", sa.BigInteger),
+        key("last_key", sa.BigInteger),
+        key("last_version", sa.Integer),
+        required("first_key", sa.BigInteger),
+        required("entries", sa.LargeBinary),  # each a key, a profile version and a score
+    ]
 
 
 results = sa.Table(
     "results",
     metadata,
-    *_result_key(),
-    required("score", sa.Float),
-    required("band", sa.BigInteger),  # see `ranking.band`
-    required("contributions", sa.LargeBinary),  # little-endian float32, in the spec's order
-    sa.Column("errors", sa.LargeBinary),
+    *_block(),
     required("created_at", sa.Float),
-    # With the score last, a band is sorted from the index alone, and still grows at its end.
-    sa.Index("ix_results_band", "band", "candidate_id", "version", "score"),
-    sqlite_with_rowid=False,
+    # Little-endian float32: a row for each entry, in the order of the spec's features.
+    required("contributions", sa.LargeBinary),
+    sa.Column("errors", sa.LargeBinary),
 )
+
+ranks = sa.Table("ranks", metadata, *_block())
+
+
+def _result_key() -> list[sa.Column]:
+    return [key("model_id", sa.Integer), key("candidate_id", BigId), key("version", sa.Integer)]
+
 
 # Explanations by a method other than the model's default.
 explanations = sa.Table(

@@ -14,6 +14,7 @@ pools = sa.Table(
     required("settings", sa.Text),
     required("paused", sa.Boolean, default=False),
     sa.Column("live_model_id", sa.Integer),
+    required("promotions", sa.Integer, default=0),
     required("keys_issued", sa.BigInteger, default=0),
     required("erasures", sa.BigInteger, default=0),
     required("outcomes_recorded", sa.BigInteger, default=0),

@@ -2,9 +2,11 @@
 
 import logging
 import time
+import uuid
 from collections.abc import Iterable
 from importlib.util import find_spec
 
+import orjson
 from celery import Celery
 from kombu.exceptions import ChannelError
 
@@ -65,6 +67,17 @@ def make_celery(settings: Settings, *, impatient: bool) -> Celery:
     return app
 
 
+def _message(job_id: str, queue: str) -> dict[str, object]:
+    """A task in Celery's message protocol 2. `send_task` takes longer to make one than to send it."""
+    return {
+        "body": orjson.dumps([[job_id], {}, {}]),
+        "headers": {"task": TASK, "id": uuid.uuid4().hex, "timelimit": [QUEUES[queue], None]},
+        "routing_key": queue,
+        "content_type": "application/json",
+        "content_encoding": "utf-8",
+    }
+
+
 class Broker:
     def __init__(self, settings: Settings) -> None:
         self._celery = make_celery(settings, impatient=True)
@@ -80,8 +93,7 @@ class Broker:
                 self._rest()  # one caller finds out whether it is back
             try:
                 for job_id, queue in jobs:
-                    options = {"queue": queue, "time_limit": QUEUES[queue], "ignore_result": True}
-                    self._celery.send_task(TASK, (job_id,), producer=producer, **options)
+                    producer.publish(**_message(job_id, queue))
             except Exception as error:
                 self._rest()
                 logger.warning("The broker took no message (%s)", type(error).__name__)

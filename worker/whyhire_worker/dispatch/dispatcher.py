@@ -14,6 +14,7 @@ from whyhire_db.jobs import Job
 from whyhire_db.pools import Pool
 from whyhire_db.settings import Settings
 from whyhire_worker.dispatch.broker import Broker
+from whyhire_worker.dispatch.endings import Endings
 from whyhire_worker.dispatch.requests import KINDS, Scoring
 
 FEW = 100  # candidates; a job about more goes on the bulk queue
@@ -27,6 +28,7 @@ class Dispatcher:
         self.settings = settings
         self.db = Database(settings)
         self.broker = Broker(settings)
+        self.endings = Endings(settings.broker_url)
 
     def read(self) -> sa.Connection:
         return self.db.read()

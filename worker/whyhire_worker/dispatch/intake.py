@@ -60,12 +60,12 @@ def put_candidates(
     conn: sa.Connection, pool_id: int, submissions: Sequence[Submission], origin: Origin
 ) -> tuple[list[Stored], Job | None]:
     """Store all of them or none. New profiles get one job, if the pool has a live model."""
-    pool = pools.hold(conn, pool_id, intake=True)
+    pool, before = arrivals.hold(conn, pool_id, [read_id(given.id) for given in submissions])
     layout = Layout.of(pool.intake_spec)
     arrived = [_arrival(pool.intake_spec, layout, submission) for submission in submissions]
     if repeated := [id_ for id_, count in Counter(a.id for a in arrived).items() if count > 1]:
         raise RequestError(f"The id {repeated[0]!r} is given more than once. Send each once.")
-    stored = arrivals.store(conn, pool, arrived, origin)
+    stored = arrivals.store(conn, pool, before, arrived, origin)
     about = stored[0].key if len(stored) == 1 else None
     changed = tuple(candidate.key for candidate in stored if candidate.changed)
     decisions = sum(arrival.outcome is not None for arrival in arrived)

@@ -54,12 +54,12 @@ def _store(
     arrived = arrivals.from_table(batch.table, spec)
     origin = Origin(run.job.actor, "import", request.automatic, request.score_shown)
     with run.dispatcher.write() as conn:
-        pool = pools.hold(conn, run.pool_id, intake=True)
+        pool, known = arrivals.hold(conn, run.pool_id, [arrival.id for arrival in arrived])
         if pool.intake_spec != spec:
             raise StartOverError
         if not before["batches"]:
             refuse_second_import(pool)
-        stored = arrivals.store(conn, pool, arrived, origin)
+        stored = arrivals.store(conn, pool, known, arrived, origin)
         rejections = [Rejection(p.row, p.column, p.reason, p.id) for p in batch.problems]
         files.reject(conn, run.job.id, rejections)
         counts = before + Counter(

@@ -7,20 +7,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from whyhire_db import (
-    advice,
-    candidates,
-    coverage,
-    feed,
-    jobs,
-    ledger,
-    models,
-    pools,
-    results,
-    rights,
-)
+from whyhire_db import advice, coverage, feed, ledger, models, pointers, pools, results
 from whyhire_db.bulk import Ids
 from whyhire_db.models import Version
+from whyhire_db.pointers import OvertakenError
 from whyhire_db.pools import Pool
 from whyhire_db.profiles import Batch
 from whyhire_worker.dispatch.requests import Scoring
@@ -29,17 +19,19 @@ from whyhire_worker.run import Run, StartOverError
 
 _PIECE = 500
 _CALM_SECONDS, _BUSY_SECONDS = 5, 0.05
-_RESTS_A_WRITE = 3
+_RESTS_A_PIECE = 2
 
 
 class Computed(NamedTuple):
-    writes: list[Callable[[sa.Connection], int | None]]
-    scored: Batch | None = None  # the profiles that get a result
+    batch: Batch  # the newest profile of each candidate
+    moving: Batch  # those whose pointers move
+    writes: list[Callable[[sa.Connection], None]]
+    explained: int  # how many new results and second explanations they store
 
 
 def work(run: Run, request: Scoring) -> None:
+    pool = run.pool_at_claim or run.pool()
     with run.dispatcher.read() as conn:
-        pool = pools.by_id(conn, run.pool_id)
         model = models.require_live(conn, pool)
     if model.card.kind == "network" and run.job.queue != "gpu":
         raise StartOverError("gpu")  # it was queued under an earlier model
@@ -51,37 +43,46 @@ def work(run: Run, request: Scoring) -> None:
         # The promotion that replaced this chunk's model queued a re-score of everyone.
         with run.dispatcher.write() as conn:
             return run.finish(conn, {})
-    if run.job.parent_id is not None:
-        return _work_on_chunk(run, request, pool, model, keys)
-    found = _compute(run, request, model, keys)
-    with run.dispatcher.write() as conn:
-        computed, moved = _store(conn, pool, model, keys, found)
-        newest = dict(moved) if len(moved) == len(keys) else candidates.pointed(conn, keys)
-        profiles = [(key, newest[key]) for key in request.keys or () if key in newest]
-        result = {"model": model.version, "model_id": model.id, "profiles": profiles}
-        return run.finish(conn, result, computed)
+    return _score(run, request, pool, model, keys)
 
 
-def _work_on_chunk(run: Run, request: Scoring, pool: Pool, model: Version, keys: Ids) -> None:
-    """Writing a whole chunk keeps the database from everyone else for many times the length of
-    one candidate's job. So while there are such jobs, it is written in pieces, with rests."""
-    with run.dispatcher.read() as conn:
-        computed = (jobs.get(conn, run.job.id).checkpoint or {}).get("computed", 0)
-    while keys:
-        with run.dispatcher.read() as conn:
-            calm = ledger.seconds_idle(conn, "single", _CALM_SECONDS)
-        size = len(keys) if calm >= _CALM_SECONDS else _PIECE
-        piece, keys = keys[:size], keys[size:]
-        found = _compute(run, request, model, piece)
-        with run.dispatcher.write() as conn:
-            started = time.monotonic()
-            computed += _store(conn, pool, model, piece, found)[0]
-            if keys:
-                ledger.advance(conn, run.job, 0, checkpoint={"computed": computed})
-            else:
-                run.finish(conn, {}, computed)
+def _score(run: Run, request: Scoring, pool: Pool, model: Version, keys: Ids) -> None:
+    """Compute and store these candidates' results, in one piece unless others are at work.
+
+    A piece that was overtaken is done again in smaller ones. And writing a whole chunk keeps the
+    database from everyone else for many times the length of one candidate's job, so while there
+    are such jobs, it is written in small pieces, with rests.
+    """
+    is_chunk, most, newest = run.job.parent_id is not None, len(keys), {}
+    while True:
+        calm = _seconds_calm(run) if is_chunk else _CALM_SECONDS
+        piece = keys[: most if calm >= _CALM_SECONDS else min(most, _PIECE)]
+        started = time.monotonic()
+        found, result = _compute(run, request, model, piece), {}
+        if not is_chunk:
+            newest |= zip(found.batch.keys, found.batch.versions, strict=True)
+            profiles = [(key, newest[key]) for key in request.keys or () if key in newest]
+            result = {"model": model.version, "model_id": model.id, "profiles": profiles}
+        try:
+            with run.dispatcher.write() as conn:
+                _store(conn, pool, model, found)
+                if len(piece) == len(keys):
+                    run.finish(conn, result, found.explained)
+                else:
+                    ledger.count(conn, run.job, found.explained)
+        except OvertakenError:
+            most = max(len(piece) // 4, 1)
+            continue
         if calm < _BUSY_SECONDS:
-            time.sleep(_RESTS_A_WRITE * (time.monotonic() - started))
+            time.sleep(_RESTS_A_PIECE * (time.monotonic() - started))
+        if not (keys := keys[len(piece) :]):
+            return
+        most *= 2
+
+
+def _seconds_calm(run: Run) -> float:
+    with run.dispatcher.read() as conn:
+        return ledger.seconds_idle(conn, "single", _CALM_SECONDS)
 
 
 def _share_out(run: Run, request: Scoring, model: Version) -> None:
@@ -101,39 +102,39 @@ def _needs_gan(request: Scoring, model: Version) -> bool:
 
 def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Computed:
     """Compute, outside any transaction, only what is not stored yet."""
-    methods = list(dict.fromkeys((version.card.method, request.method or version.card.method)))
-    wanted = [results.shelf(version, method) for method in methods]
-    if options := request.advice:
-        wanted.append(advice.shelf(version, options))
+    method, options = request.method, request.advice
+    shelves = [advice.shelf(version, options)] if options else []
+    if second_method := method not in (None, version.card.method):
+        shelves.append(results.shelf(str(method)))
     with run.dispatcher.read() as conn:
-        batch, lacking = coverage.lacking(
-            conn, version.id, keys, version.card.spec.features, wanted
+        batch, unpointed, unscored, lacking = coverage.survey(
+            conn, version.id, keys, version.card.spec.features, shelves
         )
-    if not batch:
-        return Computed([])
-    db, computed = run.dispatcher.db, Computed([], batch.take(lacking[0]))
-    model = with_gan(db, version) if _needs_gan(request, version) else load(db, version.id)
-    for method, rows in zip(methods, lacking, strict=False):
-        if part := batch.take(rows):
+    writes: list[Callable[[sa.Connection], None]] = []
+    if unscored or any(lacking):
+        db = run.dispatcher.db
+        model = with_gan(db, version) if _needs_gan(request, version) else load(db, version.id)
+        if part := batch.take(unscored):
+            why = model.explain(part.columns, version.card.method)
+            writes.append(partial(results.add, model=version, batch=part, why=why))
+        if second_method and (part := batch.take(lacking[-1])):
             why = model.explain(part.columns, method)
-            computed.writes.append(partial(results.add, model=version, batch=part, why=why))
-    if options and (part := batch.take(lacking[-1])):
-        given = model.advise(part.columns, **dict(options))
-        computed.writes.append(
-            partial(advice.add, model=version, batch=part, given=given, options=options)
-        )
-    return computed
+            writes.append(partial(results.add_explanations, model=version, batch=part, why=why))
+        if options and (part := batch.take(lacking[0])):
+            given = model.advise(part.columns, **dict(options))
+            writes.append(
+                partial(advice.add, model=version, batch=part, given=given, options=options)
+            )
+    count = len(unscored) + second_method * len(lacking[-1] if lacking else ())
+    return Computed(batch, batch.take(unpointed), writes, count)
 
 
-def _store(
-    conn: sa.Connection, before: Pool, model: Version, keys: Ids, found: Computed
-) -> tuple[int, list[tuple[int, int]]]:
-    """Store the work. Returns how many results are new, and the pointers that moved."""
-    pool = pools.hold(conn, before.id)
-    if pool.paused or pool.live_model_id != model.id:
-        raise StartOverError
-    computed = sum(write(conn) or 0 for write in found.writes)
-    if pool.erasures != before.erasures:
-        rights.delete_personal_rows(conn, pool, rights.erased_among(conn, keys))
-    feed.append(conn, pool.id, model.id, moved := results.point(conn, model.id, keys, found.scored))
-    return computed, moved
+def _store(conn: sa.Connection, pool: Pool, model: Version, found: Computed) -> None:
+    pools.hold_for_scoring(conn, pool, StartOverError)
+    if moving := found.moving:
+        pointers.move(conn, model.id, moving)
+    if found.writes and len(moving) < len(found.batch):
+        pointers.require_present(conn, found.batch)
+    for write in found.writes:
+        write(conn)
+    feed.append(conn, pool.id, model.id, moving.keys, moving.versions)

@@ -191,6 +191,7 @@ def upgrade() -> None:
         sa.Column("settings", sa.Text(), nullable=False),
         sa.Column("paused", sa.Boolean(), nullable=False),
         sa.Column("live_model_id", sa.Integer(), nullable=True),
+        sa.Column("promotions", sa.Integer(), nullable=False),
         sa.Column("keys_issued", sa.BigInteger(), nullable=False),
         sa.Column("erasures", sa.BigInteger(), nullable=False),
         sa.Column("outcomes_recorded", sa.BigInteger(), nullable=False),
@@ -229,6 +230,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("candidate_id", name=op.f("pk_protected")),
     )
     op.create_table(
+        "ranks",
+        sa.Column("model_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("part", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("last_key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("last_version", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("first_key", sa.BigInteger(), nullable=False),
+        sa.Column("entries", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "model_id", "part", "last_key", "last_version", name=op.f("pk_ranks")
+        ),
+    )
+    op.create_table(
         "receipts",
         sa.Column("ticket", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
@@ -240,23 +253,17 @@ def upgrade() -> None:
     op.create_table(
         "results",
         sa.Column("model_id", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column(
-            "candidate_id",
-            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
-            autoincrement=False,
-            nullable=False,
-        ),
-        sa.Column("version", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("score", sa.Float(), nullable=False),
-        sa.Column("band", sa.BigInteger(), nullable=False),
+        sa.Column("part", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("last_key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("last_version", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("first_key", sa.BigInteger(), nullable=False),
+        sa.Column("entries", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
         sa.Column("contributions", sa.LargeBinary(), nullable=False),
         sa.Column("errors", sa.LargeBinary(), nullable=True),
-        sa.Column("created_at", sa.Float(), nullable=False),
-        sa.PrimaryKeyConstraint("model_id", "candidate_id", "version", name=op.f("pk_results")),
-        sqlite_with_rowid=False,
-    )
-    op.create_index(
-        "ix_results_band", "results", ["band", "candidate_id", "version", "score"], unique=False
+        sa.PrimaryKeyConstraint(
+            "model_id", "part", "last_key", "last_version", name=op.f("pk_results")
+        ),
     )
     op.create_table(
         "sign_in_attempts",
@@ -617,3 +624,8 @@ def upgrade() -> None:
         )
         # Room on each page lets a re-score move every pointer without touching the index.
         op.execute("ALTER TABLE candidates SET (fillfactor = 45)")
+        # Packed numbers do not compress, and trying is slow.
+        for column in ("contributions", "errors"):
+            op.execute(f"ALTER TABLE results ALTER COLUMN {column} SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE ranks ALTER COLUMN entries SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE feed ALTER COLUMN entries SET STORAGE EXTERNAL")

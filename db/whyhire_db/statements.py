@@ -1,0 +1,214 @@
+"""Statements that are compiled once, and that travel to PostgreSQL together.
+
+One candidate's job takes some thirty small statements, and waiting for each in turn would take
+longer than all the rest of it. So `send` only queues a statement. The queue goes out in order, in
+one round trip, when a reply is read, when any other statement runs, and at the commit. SQLite has
+no round trips, so there a statement runs at once.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+
+Row = tuple[Any, ...]
+Converters = list[tuple[int, Callable[[Any], Any]]]
+_queues: WeakKeyDictionary[object, list["Reply"]] = WeakKeyDictionary()  # by driver's connection
+
+
+def is_sqlite(conn: sa.Connection) -> bool:
+    return conn.dialect.name == "sqlite"
+
+
+class _Compiled(NamedTuple):
+    text: str
+    names: Sequence[str]
+    constants: dict[str, Any]
+    inward: Converters
+    outward: Converters
+
+
+class Reply:
+    """What a statement gives. Read it while its connection is open."""
+
+    __slots__ = ("_compiled", "_conn", "_count", "_expected", "_rows", "_values")
+
+    def __init__(self, conn: sa.Connection, compiled: _Compiled, values: list[Any]) -> None:
+        self._conn, self._compiled, self._values = conn, compiled, values
+        self._rows: list[Row] | None = None
+        self._count = 0
+        self._expected: tuple[int, type[Exception]] | None = None
+
+    @property
+    def rows(self) -> list[Row]:
+        if self._rows is None:
+            flush(self._conn)
+        assert self._rows is not None
+        return self._rows
+
+    @property
+    def first(self) -> Row | None:
+        return rows[0] if (rows := self.rows) else None
+
+    @property
+    def count(self) -> int:
+        """How many rows it gave or changed."""
+        return len(self.rows) or self._count
+
+    def expect(self, count: int, error: type[Exception]) -> None:
+        """Any other count raises the error, at the latest in place of the commit."""
+        self._expected = count, error
+        if self._rows is not None:
+            self._check()
+
+    def _check(self) -> None:
+        if self._expected and self.count != self._expected[0]:
+            raise self._expected[1]
+
+    def _receive(self, rows: list[Row], count: int) -> None:
+        if outward := self._compiled.outward:
+            rows = [tuple(_convert(list(row), outward)) for row in rows]
+        self._rows, self._count = rows, max(count, 0)
+
+
+class Statement:
+    """It takes its parameters, and the columns that an insert or an update sets, by name."""
+
+    def __init__(self, clause: sa.ClauseElement, *, only_postgresql: bool = False) -> None:
+        self._clause, self._only_postgresql = clause, only_postgresql
+        self._compiled: dict[tuple[object, ...], _Compiled] = {}
+
+    def send(self, conn: sa.Connection, /, **values: object) -> Reply:
+        on_sqlite = is_sqlite(conn)
+        if (compiled := self._compiled.get(key := (on_sqlite, *values))) is None:
+            compiled = self._compiled[key] = _compile(self._clause, on_sqlite, list(values))
+        given = compiled.constants | values
+        reply = Reply(conn, compiled, _convert([given[n] for n in compiled.names], compiled.inward))
+        if not on_sqlite:
+            _queues.setdefault(conn.connection.dbapi_connection, []).append(reply)
+        elif not self._only_postgresql:
+            with driver(conn) as connection:
+                cursor = connection.execute(compiled.text, reply._values)
+                reply._receive(cursor.fetchall(), cursor.rowcount)
+        return reply
+
+
+def flush(conn: sa.Connection) -> None:
+    """Run the statements that wait."""
+    if not (queue := _queues.pop(conn.connection.dbapi_connection, None)):
+        return
+    # A cursor that runs the same statement again keeps its adapters.
+    spare = conn.info.setdefault("cursors", {})
+    with driver(conn) as connection:
+        cursors = [spare.pop(r._compiled.text, None) or _raw_cursor()(connection) for r in queue]
+        with connection.pipeline() if len(queue) > 1 else nullcontext():
+            for cursor, reply in zip(cursors, queue, strict=True):
+                cursor.execute(reply._compiled.text, reply._values, binary=True)
+        for cursor, reply in zip(cursors, queue, strict=True):
+            reply._receive(cursor.fetchall() if cursor.pgresult.nfields else [], cursor.rowcount)
+            if cursor.rowcount <= 1:  # it also keeps its rows
+                spare[reply._compiled.text] = cursor
+    for reply in queue:
+        reply._check()
+
+
+_COMMIT = Statement(sa.text("COMMIT"))
+
+
+def commit(conn: sa.Connection) -> None:
+    """End PostgreSQL's transaction, in the same trip as what waits unless that must be checked."""
+    if any(reply._expected for reply in _queues.get(conn.connection.dbapi_connection, ())):
+        flush(conn)
+    _COMMIT.send(conn)
+    flush(conn)
+
+
+def keep_order(engine: sa.Engine) -> None:
+    """Let no other statement overtake those that wait, and let none outlive its connection."""
+
+    def before(*arguments: Any) -> None:
+        flush(arguments[-1].root_connection)
+
+    for event in ("do_execute", "do_executemany", "do_execute_no_params"):
+        sa.event.listen(engine, event, before)
+    sa.event.listen(engine, "checkout", lambda connection, *_: _queues.pop(connection, None))
+
+
+@contextmanager
+def driver(conn: sa.Connection) -> Iterator[Any]:
+    """The driver's own connection, with SQLAlchemy's errors, which quote no parameter."""
+    connection: Any = conn.connection.dbapi_connection
+    try:
+        yield connection
+    except connection.Error as error:
+        if lost := getattr(connection, "broken", False):
+            conn.invalidate()
+        raise sa.exc.DBAPIError.instance(
+            None, None, error, connection.Error, connection_invalidated=lost
+        ) from None
+
+
+@cache
+def _raw_cursor() -> Any:
+    from psycopg import RawCursor  # an installation on SQLite never loads it
+
+    return RawCursor
+
+
+def _convert(values: list[Any], converters: Converters) -> list[Any]:
+    for position, convert in converters:
+        if values[position] is not None:
+            values[position] = convert(values[position])
+    return values
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value).decode()
+
+
+def _array(values: Sequence[Any]) -> object:
+    """The driver takes a microsecond to write each number of a list."""
+    return list(values) if values and isinstance(values[0], str) else f"{{{_json(values)[1:-1]}}}"
+
+
+def _compile(clause: sa.ClauseElement, on_sqlite: bool, given: list[str]) -> _Compiled:
+    dialect = sqlite.dialect() if on_sqlite else postgresql.dialect(paramstyle="numeric_dollar")
+    compiled: Any = clause.compile(dialect=dialect, column_keys=given)
+    names, binds = compiled.positiontup, compiled.binds
+    into = {sa.JSON: _json, sa.ARRAY: _json if on_sqlite else _array}
+    out_of = {sa.JSON: orjson.loads, sa.Boolean: bool} if on_sqlite else {}
+
+    def converters(columns: Sequence[Any], by_type: dict[Any, Any]) -> Converters:
+        kinds = (type(column.type) for column in columns)
+        return [(place, by_type[kind]) for place, kind in enumerate(kinds) if kind in by_type]
+
+    return _Compiled(
+        compiled.string,
+        names,
+        {name: binds[name].value for name in names if not binds[name].required},
+        converters([binds[name] for name in names], into),
+        converters(getattr(clause, "exported_columns", ()), out_of),
+    )
+
+
+class _OneOf(sa.FunctionElement[bool]):
+    inherit_cache = True
+
+
+def one_of(column: sa.ColumnElement, name: str) -> sa.ColumnElement[bool]:
+    """The column is in the list of this name. Unlike IN, it is one statement for any length."""
+    return _OneOf(column, sa.bindparam(name, type_=sa.ARRAY(column.type)))
+
+
+@compiles(_OneOf)
+def _write_one_of(element: _OneOf, compiler: Any, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({values}))"
+    return f"{column} = ANY({values})"
