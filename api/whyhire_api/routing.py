@@ -79,7 +79,7 @@ def _guarded(view: View, permission: Permission, wants: Mapping[str, type]) -> V
             elif permission is not Permission.READ and request.path.startswith("/v1/"):
                 guard.require_every_pool(key)  # it is about the whole installation
             if asked:
-                path["pool"] = pools.named(asked, path["pool"])
+                path["pool"] = pools.named(conn, asked, path["pool"])
             if "candidate" in wants:
                 path["candidate"] = candidates.get(conn, path["pool"], read_id(path.pop("id")))
         return view(key, **path)

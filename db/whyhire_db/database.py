@@ -78,8 +78,8 @@ class Database:
     def write(self, *, one_trip: bool = False) -> Iterator[sa.Connection]:
         """One transaction: committed at the end of the block, and undone if the block raises.
 
-        `one_trip` is for a block that only sends statements, and reads no reply. PostgreSQL makes
-        one transaction of those without being told to.
+        `one_trip` is for a block that sends all its writes before it reads a reply. PostgreSQL
+        commits those together as it answers, without being told to.
         """
         actions: list[Callable[[], object]] = []
         with self.engine.connect() as conn:

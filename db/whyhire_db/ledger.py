@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from whyhire_db import files, jobs
 from whyhire_db.database import Database
 from whyhire_db.jobs import Job
-from whyhire_db.pools import Pool, from_row
+from whyhire_db.pools import BRIEF, Pool, from_brief
 from whyhire_db.statements import Reply, Statement
 from whyhire_db.tables.jobs import jobs as table
 from whyhire_db.tables.pools import pools
@@ -48,7 +48,7 @@ _SPARE_THE_DISK = Statement(
     ),
     only_postgresql=True,
 )
-_ITS_POOL = Statement(sa.select(pools).join(table).where(_J.id == sa.bindparam("job")))
+_ITS_POOL = Statement(BRIEF.join_from(pools, table).where(_J.id == sa.bindparam("job")))
 _MINE = table.update().where(
     _J.id == sa.bindparam("job"),
     _J.attempt == sa.bindparam("claim"),
@@ -82,10 +82,10 @@ def claim(db: Database, job_id: str, lease_seconds: float) -> tuple[Job, Pool | 
     with db.write(one_trip=True) as conn:
         claimed = _CLAIM.send(conn, job=job_id, now=now, lease_until=now + lease_seconds)
         _SPARE_THE_DISK.send(conn, job=job_id)
-        pool = _ITS_POOL.send(conn, job=job_id)
-    if claimed.first is None:
-        return None
-    return Job(*claimed.first), from_row(pool.first) if pool.first else None
+        pool = _ITS_POOL.send(conn, job=job_id).first
+        if claimed.first is None:
+            return None
+        return Job(*claimed.first), from_brief(conn, pool) if pool else None
 
 
 def update(conn: sa.Connection, job: Job, **values: object) -> None:

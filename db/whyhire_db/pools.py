@@ -1,11 +1,12 @@
 """Pools: their specs, settings and locks."""
 
 import re
+import secrets
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -19,12 +20,13 @@ from whyhire.spec import Spec
 from whyhire.values import fold
 from whyhire_db import log
 from whyhire_db.bulk import upsert
-from whyhire_db.statements import Reply, Row, Statement
+from whyhire_db.statements import Reply, Statement
 from whyhire_db.tables.pools import pools
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
 _KEYS_PER_POOL = 10**10
 _STATE_LOCK, _INTAKE_LOCK = 1, 2
+_GONE = "for this job any more"
 
 
 class PoolSettings(Record):
@@ -93,13 +95,17 @@ class Pool:
         return self.keys_issued - self.erasures
 
 
-_parse_spec = lru_cache(256)(Spec.model_validate_json)
-_parse_settings = lru_cache(256)(PoolSettings.model_validate_json)
-_ID = sa.bindparam("id", type_=sa.Integer)
-_BY_NAME = Statement(sa.select(pools).where(pools.c.name == sa.bindparam("name")))
-_BY_ID = Statement(sa.select(pools).where(pools.c.id == _ID))
+_P, _ID = pools.c, sa.bindparam("id", type_=sa.Integer)
+_TEXTS = (_P.spec, _P.intake_spec, _P.settings)
+# The texts are most of a pool's row, so a process reads each revision of them only once.
+_parsed: dict[int, tuple[Spec, Spec, PoolSettings]] = {}
+_MOST_PARSED = 1000
+BRIEF = sa.select(*(column for column in _P if column not in set(_TEXTS)))
+_BY_NAME = Statement(BRIEF.where(_P.name == sa.bindparam("name")))
+_BY_ID = Statement(BRIEF.where(_P.id == _ID))
+_WHOLE = Statement(BRIEF.add_columns(*_TEXTS).where(_P.id == _ID))
 _SCORING = Statement(
-    sa.select(pools.c.id).filter_by(id=_ID, promotions=sa.bindparam("count")).where(~pools.c.paused)
+    sa.select(_P.id).where(_P.id == _ID, _P.promotions == sa.bindparam("count"), ~_P.paused)
 )
 # SQLite has one writer at a time, so it needs no locks.
 _SHARE = f"SELECT pg_advisory_xact_lock_shared({_STATE_LOCK}, :id)"
@@ -113,15 +119,22 @@ _HOLD, _HOLD_INTAKE, _SEIZE = (
 )
 
 
-def from_row(row: Sequence[Any]) -> Pool:
-    id_, name, spec, intake, settings, *rest = row
-    return Pool(id_, name, _parse_spec(spec), _parse_spec(intake), _parse_settings(settings), *rest)
-
-
-def _pool(row: Row | None, wanted: str) -> Pool:
+def from_brief(conn: sa.Connection, row: Sequence[Any] | None, wanted: str = _GONE) -> Pool:
     if row is None:
         raise NotFoundError(f"There is no pool {wanted}.")
-    return from_row(row)
+    id_, name, revision, *rest = row
+    if (texts := _parsed.get(revision)) is None:
+        if (whole := _WHOLE.send(conn, id=id_).first) is None:
+            return from_brief(conn, None, wanted)
+        id_, name, revision, *rest, spec, intake, settings = whole
+        if len(_parsed) >= _MOST_PARSED:
+            _parsed.clear()
+        texts = _parsed[revision] = (
+            Spec.model_validate_json(spec),
+            Spec.model_validate_json(intake),
+            PoolSettings.model_validate_json(settings),
+        )
+    return Pool(id_, name, *texts, *rest)
 
 
 def ask(conn: sa.Connection, name: str) -> Reply:
@@ -129,20 +142,24 @@ def ask(conn: sa.Connection, name: str) -> Reply:
     return _BY_NAME.send(conn, name=name if NAME.fullmatch(name) else "")
 
 
-def named(reply: Reply, name: str) -> Pool:
-    return _pool(reply.first, f"named {name!r}")
+def named(conn: sa.Connection, reply: Reply, name: str) -> Pool:
+    return from_brief(conn, reply.first, f"named {name!r}")
 
 
 def get(conn: sa.Connection, name: str) -> Pool:
-    return named(ask(conn, name), name)
+    return named(conn, ask(conn, name), name)
 
 
 def by_id(conn: sa.Connection, pool_id: int) -> Pool:
-    return _pool(_BY_ID.send(conn, id=pool_id).first, "for this job any more")
+    return from_brief(conn, _BY_ID.send(conn, id=pool_id).first)
 
 
 def every(conn: sa.Connection) -> list[Pool]:
-    return [from_row(row) for row in conn.execute(sa.select(pools).order_by(pools.c.name))]
+    found = []
+    for row in conn.execute(BRIEF.order_by(_P.name)).all():
+        with suppress(NotFoundError):  # deleted a moment ago
+            found.append(from_brief(conn, row))
+    return found
 
 
 def lock(conn: sa.Connection, pool_id: int, *, intake: bool = False) -> None:
@@ -172,6 +189,8 @@ def seize(conn: sa.Connection, pool_id: int) -> Pool:
 
 
 def update(conn: sa.Connection, pool_id: int, **values: object) -> None:
+    if any(column.name in values for column in _TEXTS):
+        values["revision"] = secrets.randbits(63)
     conn.execute(pools.update().where(pools.c.id == pool_id).values(**values))
 
 
@@ -185,6 +204,7 @@ def create(conn: sa.Connection, name: str, spec: Spec, actor: str) -> Pool | Non
     body, now = spec.model_dump_json(), time.time()
     row = {"name": name, "spec": body, "intake_spec": body, "scheduled_since": now}
     row |= {"settings": PoolSettings().model_dump_json(), "created_at": now}
+    row["revision"] = secrets.randbits(63)
     insert = upsert(conn, pools).values(row).on_conflict_do_nothing().returning(pools.c.id)
     if (pool_id := conn.scalar(insert)) is None:
         return None

@@ -32,6 +32,7 @@ class _Compiled(NamedTuple):
     constants: dict[str, Any]
     inward: Converters
     outward: Converters
+    prepare: bool | None  # a plan that is kept would not know how long a list is
 
 
 class Reply:
@@ -109,7 +110,8 @@ def flush(conn: sa.Connection) -> None:
         cursors = [spare.pop(r._compiled.text, None) or _raw_cursor()(connection) for r in queue]
         with connection.pipeline() if len(queue) > 1 else nullcontext():
             for cursor, reply in zip(cursors, queue, strict=True):
-                cursor.execute(reply._compiled.text, reply._values, binary=True)
+                text, prepare = reply._compiled.text, reply._compiled.prepare
+                cursor.execute(text, reply._values, prepare=prepare, binary=True)
         for cursor, reply in zip(cursors, queue, strict=True):
             reply._receive(cursor.fetchall() if cursor.pgresult.nfields else [], cursor.rowcount)
             if cursor.rowcount <= 1:  # it also keeps its rows
@@ -194,6 +196,7 @@ def _compile(clause: sa.ClauseElement, on_sqlite: bool, given: list[str]) -> _Co
         {name: binds[name].value for name in names if not binds[name].required},
         converters([binds[name] for name in names], into),
         converters(getattr(clause, "exported_columns", ()), out_of),
+        False if any(isinstance(binds[name].type, sa.ARRAY) for name in names) else None,
     )
 
 

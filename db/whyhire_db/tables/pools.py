@@ -12,6 +12,7 @@ pools = sa.Table(
     required("spec", sa.Text),  # the newest; each model keeps the one that it was trained on
     required("intake_spec", sa.Text),  # the newest, plus the features that the live model needs
     required("settings", sa.Text),
+    required("revision", sa.BigInteger),  # a new random number whenever one of those three changes
     required("paused", sa.Boolean, default=False),
     sa.Column("live_model_id", sa.Integer),
     required("promotions", sa.Integer, default=0),

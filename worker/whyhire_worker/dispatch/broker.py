@@ -68,7 +68,7 @@ def make_celery(settings: Settings, *, impatient: bool) -> Celery:
 
 
 def _message(job_id: str, queue: str) -> dict[str, object]:
-    """A task in Celery's message protocol 2. `send_task` takes longer to make one than to send it."""
+    """A task in Celery's message protocol 2. `send_task` is slower to make one than to send it."""
     return {
         "body": orjson.dumps([[job_id], {}, {}]),
         "headers": {"task": TASK, "id": uuid.uuid4().hex, "timelimit": [QUEUES[queue], None]},
