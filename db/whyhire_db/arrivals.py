@@ -72,7 +72,9 @@ _STORED = (
     .where(_I.pool_id == sa.bindparam("pool_id"))
 )
 _KNOWN = ByKeys(lambda among: _STORED.where(among(_I.outside_id)))
-_SET_VERSION = candidates.update().where(_C.id == sa.bindparam("key"))
+_NEXT_VERSION = ByKeys(
+    lambda among: candidates.update().where(among(_C.id)).values(version=_C.version + 1)
+)
 _SET_CONTACT = identities.update().where(_I.candidate_id == sa.bindparam("key"))
 _SET_PROTECTED = protected.update().where(protected.c.candidate_id == sa.bindparam("key"))
 _SET_ISSUED = Statement(pools.pools.update().where(pools.pools.c.id == sa.bindparam("pool")))
@@ -100,8 +102,8 @@ class _Writes:
 
     def run(self, conn: sa.Connection) -> None:
         for statement, changes in self.updates.items():
-            if changes:  # in key order, as re-scores lock them
-                conn.execute(statement, sorted(changes, key=lambda change: change["key"]))
+            if changes:
+                conn.execute(statement, changes)
         for table, rows in self.inserts.items():
             if rows:
                 insert_rows(conn, table, rows)
@@ -122,7 +124,7 @@ def store(
     known = {row[0]: _Known(*row) for row in before.rows}
     writes = _Writes(
         {candidates: [], identities: [], profiles: [], protected: []},
-        {_SET_VERSION: [], _SET_CONTACT: [], _SET_PROTECTED: []},
+        {_SET_CONTACT: [], _SET_PROTECTED: []},
     )
     stored, decisions, next_key = [], {}, pool.keys.stop
     for arrival in arrivals:
@@ -130,7 +132,7 @@ def store(
             now_stored = _add(writes, arrival, next_key, pool.id, now)
             next_key += 1
         else:
-            now_stored = _amend(writes, arrival, old, layout_id, now)
+            now_stored = _amend(writes, arrival, old, layout_id)
         _, key, version, _, changed = now_stored
         if changed and arrival.profile:
             writes.inserts[profiles].append((key, version, layout_id, *arrival.profile, now))
@@ -138,6 +140,8 @@ def store(
             had_result = old is not None and old.result_model_id is not None
             decisions[key] = Decision(arrival.outcome, version, had_result)
         stored.append(now_stored)
+    if revised := [s.key for s in stored if s.changed and not s.created]:
+        _NEXT_VERSION.send(conn, sorted(revised), updated_at=now)
     writes.run(conn)
     if next_key > pool.keys.stop:
         _SET_ISSUED.send(conn, pool=pool.id, keys_issued=next_key - pool.keys.start)
@@ -156,13 +160,11 @@ def _add(writes: _Writes, arrival: Arrival, key: int, pool_id: int, now: float) 
     return Stored(arrival.id, key, 1, created=True, changed=True)
 
 
-def _amend(writes: _Writes, arrival: Arrival, old: _Known, layout_id: int, now: float) -> Stored:
+def _amend(writes: _Writes, arrival: Arrival, old: _Known, layout_id: int) -> Stored:
     changed = arrival.profile is not None and (
         old.layout_id != layout_id or arrival.profile != (old.numbers, old.words)
     )
     key, version = old.id, old.version + changed
-    if changed:
-        writes.updates[_SET_VERSION].append({"key": key, "version": version, "updated_at": now})
     contact = {"name": old.name, "email": old.email}
     if contact | arrival.contact != contact:
         changes = _contact(arrival.id, contact | arrival.contact)

@@ -13,6 +13,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from whyhire_db.statements import Reply, Row, Statement, driver, flush, is_sqlite, one_of
 
 _MANY = 30  # rows; below this, starting a COPY costs more than it saves
+_DENSE = 1.25  # a range up to this many times as long as a list is the quicker to read
 _COPY_TYPES = {"FLOAT": "float8", "VARCHAR": "text"}
 
 Ids = Sequence[int]  # a `range` makes the cheapest queries
@@ -24,20 +25,28 @@ def among(column: sa.ColumnElement, ids: Ids) -> sa.ColumnElement[bool]:
 
 
 class ByKeys:
-    """A statement about one key, a range or a list. PostgreSQL keeps its plan for one key, and
-    plans for a range or a list each time."""
+    """A statement about some keys, in the form that suits them: one key, a range, a range
+    with gaps, or a list. A list costs the database a search of its index for each key."""
 
     def __init__(self, build: Callable[[Among], sa.ClauseElement]) -> None:
         first, last = sa.bindparam("first"), sa.bindparam("last")
         self._one = Statement(build(lambda c: c == sa.bindparam("only")))
         self._span = Statement(build(lambda c: c.between(first, last)))
+        self._gapped = Statement(build(lambda c: c.between(first, last) & ~one_of(c, "gaps")))
         self._list = Statement(build(lambda c: one_of(c, "listed")))
 
     def send(self, conn: sa.Connection, keys: Sequence[Any], /, **values: object) -> Reply:
         if len(keys) == 1:
             return self._one.send(conn, only=keys[0], **values)
-        if isinstance(keys, range) and keys:
+        if keys and isinstance(keys, range):
             return self._span.send(conn, first=keys[0], last=keys[-1], **values)
+        if keys and isinstance(keys[0], int):
+            first, last, distinct = min(keys), max(keys), set(keys)
+            if last - first + 1 == len(distinct):
+                return self._span.send(conn, first=first, last=last, **values)
+            if last - first < _DENSE * len(distinct):
+                gaps = list(set(range(first, last)) - distinct)
+                return self._gapped.send(conn, first=first, last=last, gaps=gaps, **values)
         return self._list.send(conn, listed=list(keys), **values)
 
 
@@ -47,12 +56,10 @@ def by_column(rows: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:
 
 def compact(ids: Iterable[int]) -> Ids:
     """The ids in order, as a range if they are consecutive."""
-    return spanned(sorted(set(ids)))
-
-
-def spanned(ids: Ids) -> Ids:
-    """`compact` for ids that are distinct and in order already."""
-    return range(ids[0], ids[-1] + 1) if ids and ids[-1] - ids[0] + 1 == len(ids) else ids
+    ordered = sorted(set(ids))
+    if ordered and ordered[-1] - ordered[0] + 1 == len(ordered):
+        return range(ordered[0], ordered[-1] + 1)
+    return ordered
 
 
 def split_rows(block: np.ndarray) -> list[bytes]:

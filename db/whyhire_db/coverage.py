@@ -64,7 +64,7 @@ def survey(
 ) -> Coverage:
     labels = {f"{t.name}_{name}": value for t, named in shelves for name, value in named.items()}
     query = _query(*(shelf.table for shelf in shelves))
-    rows = query.send(conn, keys, model=model_id, **labels).rows
+    rows = sorted(query.send(conn, keys, model=model_id, **labels).rows)
     columns = by_column(rows, 6 + len(shelves))
     batch, standing = profiles.unpack(conn, columns[:5], names), np.array(columns[5], np.int8)
     unscored = unpointed = (standing != 2).nonzero()[0]

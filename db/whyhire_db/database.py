@@ -35,6 +35,7 @@ _ON_CONNECT = {
         # describe empty tables, and it would scan a million rows for each chunk.
         "SET enable_seqscan = off",
         "SET jit = off",
+        "SET max_parallel_workers_per_gather = 0",  # work is shared out among our own workers
         # A frozen process must not keep its locks for ever.
         "SET idle_in_transaction_session_timeout = '60s'",
     ),

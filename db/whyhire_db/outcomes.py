@@ -8,8 +8,10 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 
 from whyhire_db import pools
-from whyhire_db.bulk import Ids, among, compact, insert_columns
+from whyhire_db.bulk import ByKeys, Ids, compact, insert_columns
 from whyhire_db.tables.candidates import outcomes
+
+_HISTORY = ByKeys(lambda among: sa.select(outcomes).where(among(outcomes.c.candidate_id)))
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,7 @@ class Outcome(NamedTuple):
 
 def history(conn: sa.Connection, keys: Ids) -> list[Outcome]:
     """By candidate, oldest first."""
-    query = sa.select(outcomes).where(among(outcomes.c.candidate_id, keys))
-    return list(map(Outcome._make, conn.execute(query.order_by(*outcomes.primary_key)).all()))
+    return list(map(Outcome._make, sorted(_HISTORY.send(conn, keys).rows)))
 
 
 def latest(conn: sa.Connection, keys: Ids, *, by_people: bool = False) -> dict[int, Outcome]:

@@ -6,7 +6,7 @@ Moving a pointer locks its row, so of two jobs that computed one result, only on
 
 import sqlalchemy as sa
 
-from whyhire_db.bulk import Among, ByKeys, spanned
+from whyhire_db.bulk import Among, ByKeys
 from whyhire_db.profiles import Batch
 from whyhire_db.tables.candidates import candidates
 
@@ -38,7 +38,7 @@ _ERASED = ByKeys(lambda among: sa.select(_C.id).where(among(_C.id), _C.version =
 def move(conn: sa.Connection, model_id: int, batch: Batch) -> None:
     """Point each of these candidates to the model's result for this profile, which must still be
     their newest. The caller holds the pool."""
-    keys, oldest, newest = spanned(batch.keys), min(batch.versions), max(batch.versions)
+    keys, oldest, newest = batch.keys, min(batch.versions), max(batch.versions)
     moved = _MOVE.send(conn, keys, model=model_id, oldest=oldest, newest=newest)
     moved.expect(len(keys), OvertakenError)
     if oldest != newest:  # versions only rise, so the same sum means the same versions
@@ -47,4 +47,4 @@ def move(conn: sa.Connection, model_id: int, batch: Batch) -> None:
 
 def require_present(conn: sa.Connection, batch: Batch) -> None:
     """None of these candidates has been erased. The caller holds the pool."""
-    _ERASED.send(conn, spanned(batch.keys)).expect(0, OvertakenError)
+    _ERASED.send(conn(batch.keys)).expect(0, OvertakenError)

@@ -18,14 +18,17 @@ PACKED = sa.select(_P.candidate_id, _P.version, _P.layout_id, _P.numbers, _P.wor
 
 
 def newest_among(among: Among) -> sa.Select:
-    """Naming the keys on both tables lets the database walk the two indexes side by side."""
+    """Naming the keys on both tables lets the database walk the two indexes side by side.
+
+    The caller sorts the rows, which the database would do on disk.
+    """
     c = candidates.c
     query = PACKED.join(candidates, (c.id == _P.candidate_id) & (c.version == _P.version))
-    return query.where(among(c.id), among(_P.candidate_id)).order_by(_P.candidate_id)
+    return query.where(among(c.id), among(_P.candidate_id))
 
 
 _NEWEST = ByKeys(newest_among)
-_EVERY = ByKeys(lambda among: PACKED.where(among(_P.candidate_id)).order_by(*profiles.primary_key))
+_EVERY = ByKeys(lambda among: PACKED.where(among(_P.candidate_id)))
 
 
 @dataclass(frozen=True)
@@ -70,12 +73,13 @@ def _profile(conn: sa.Connection, row: sa.Row) -> Profile:
 
 
 def newest(conn: sa.Connection, keys: Ids, names: Iterable[str]) -> Batch:
-    return unpack(conn, by_column(_NEWEST.send(conn, keys).rows, 5), names)
+    return unpack(conn, by_column(sorted(_NEWEST.send(conn, keys).rows), 5), names)
 
 
 def pinned(conn: sa.Connection, keys: Ids, versions: dict[int, int], names: Iterable[str]) -> Batch:
     """The given version of each candidate that has one in `versions`, and otherwise the newest."""
-    chosen = {r[0]: r for r in _EVERY.send(conn, keys).rows if r[1] <= versions.get(r[0], r[1])}
+    rows = sorted(_EVERY.send(conn, keys).rows)
+    chosen = {r[0]: r for r in rows if r[1] <= versions.get(r[0], r[1])}
     return unpack(conn, by_column(list(chosen.values()), 5), names)
 
 

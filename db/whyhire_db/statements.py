@@ -213,5 +213,5 @@ def one_of(column: sa.ColumnElement, name: str) -> sa.ColumnElement[bool]:
 def _write_one_of(element: _OneOf, compiler: Any, **options: Any) -> str:
     column, values = (compiler.process(clause, **options) for clause in element.clauses)
     if compiler.dialect.name == "sqlite":
-        return f"{column} IN (SELECT value FROM json_each({values}))"
-    return f"{column} = ANY({values})"
+        return f"({column} IN (SELECT value FROM json_each({values})))"
+    return f"({column} = ANY({values}))"
