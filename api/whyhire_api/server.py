@@ -1,5 +1,6 @@
 """Serving an application with gunicorn."""
 
+import gc
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -31,7 +32,7 @@ class Server(BaseApplication):
             "limit_request_line": 8190,
             "logger_class": _Logger,
             "control_socket_disable": True,
-            "post_worker_init": _release_waiters_on_stop,
+            "post_worker_init": _settle,
         }
         super().__init__()
 
@@ -40,7 +41,9 @@ class Server(BaseApplication):
             self.cfg.set(name, value)
 
 
-def _release_waiters_on_stop(worker: Any) -> None:
+def _settle(worker: Any) -> None:
+    gc.freeze()  # what has been imported need never be searched for cycles
+    gc.set_threshold(10_000)
     if watcher := worker.wsgi.extensions.get("watcher"):
         watcher.serving = lambda: worker.alive
 
