@@ -16,6 +16,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from benchmarks.advice_peers import dice_random, treecf_exact
 from benchmarks.harness import load_pool, print_table, timed
@@ -23,7 +24,6 @@ from tests.advice_pools import rejected, wide_pool
 from whyhire import Spec
 from whyhire.advice.apply import apply_advice
 from whyhire.advice.room import Room
-from whyhire.advice.verify import score_rows
 from whyhire.model.holdout import held_out
 from whyhire_training import train
 
@@ -73,7 +73,8 @@ def compare(title, table, spec, with_treecf):
     answered, rows = room.moved(best), []
     for name, (matrix, seconds, proofs) in results.items():
         inside = np.isclose(room.snap(matrix), matrix, equal_nan=True).all(axis=1)
-        valid = answered & inside & (score_rows(model, matrix) >= model.threshold)
+        scores = expit(model.classifier.log_odds(matrix.astype(np.float32)))  # CatBoost's own
+        valid = answered & inside & (scores >= model.threshold)
         ratio = room.cost(matrix)[valid].sum() / room.cost(best)[valid].sum()
         rows.append(
             {

@@ -6,14 +6,13 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from whyhire.advice.ladders import Ladders, build_ladders
 from whyhire.advice.problem import pose
 from whyhire.advice.records import Advice
 from whyhire.advice.room import Room, rules_of
 from whyhire.advice.search import search
-from whyhire.advice.verify import Proof, to_advice
+from whyhire.advice.verify import Proof, score_rows, to_advice
 from whyhire.model.threads import in_chunks
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def advise(
     model: "Model", room: Room, durable: bool = True, alternatives: int = 0, nodes: int = NODES
 ) -> list[Advice]:
     """One Advice for each row of the room, durable where a durable score is in reach."""
-    before = expit(model.trees.forest.log_odds(room.start))  # as an explanation scores it
+    before = score_rows(model, room.start)
     rejected = np.flatnonzero(before < model.threshold)
     matrices, proof = cheapest(model, room, rejected, _aims(model, durable), alternatives, nodes)
     advice = to_advice(model, room, matrices[0], "exact", durable, proof, before)

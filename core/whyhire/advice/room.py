@@ -6,11 +6,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import pandas as pd
 
 from whyhire.advice.records import Limit
 from whyhire.advice.rules import Rules
-from whyhire.model.encoding import Table
+from whyhire.model.cells import Table, factorize
 from whyhire.values import fold
 
 if TYPE_CHECKING:
@@ -39,7 +38,8 @@ class Room:
     ) -> Self:
         """The room under the spec, the training range and limits that passed `check_limits`."""
         rules = rules_of(model).tighten(limits) if limits else rules_of(model)
-        start = np.ascontiguousarray(model.encoding.matrix(table, np.float64))
+        cells = model.encoding.read(table)
+        start = np.ascontiguousarray(model.encoding.fill(cells, np.float64))
         with np.errstate(invalid="ignore"):
             low = rules.round(np.maximum(rules.min, start - rules.fall), 1)
             high = rules.round(np.minimum(rules.max, start + rules.rise), -1)
@@ -50,13 +50,12 @@ class Room:
             if feature.change == "fixed" or feature.kind not in ("category", "tags"):
                 continue
             # The matrix does not tell an unknown word from a rare one. Blank tags are no tags.
-            cells = np.asarray(table[name], object)
             unknown = {*map(fold, feature.missing), *([""] if feature.kind == "category" else [])}
-            codes, values = pd.factorize(cells)
-            known = np.array([fold(value) not in unknown for value in (*values, None)])
+            codes, values = factorize(cells.columns[name], feature)
+            known = np.array([fold(value) not in unknown for value in values])
             free[:, model.encoding.columns[name]] &= known[codes, None]
             if feature.kind == "tags":
-                tags[name] = np.array([*values, None], object)[codes]
+                tags[name] = np.fromiter(values, object)[codes]
         return cls(
             rules, start, np.where(free, low, start), np.where(free, high, start), free, tags
         )

@@ -33,10 +33,10 @@ def to_advice(
     proof: Proof | None = None,
     before: np.ndarray | None = None,
 ) -> list[Advice]:
-    """Snap proposals (rows, inputs) to displayed values, and score those on the real classifier.
+    """Snap proposals (rows, inputs) to displayed values, and score those as candidates are scored.
 
     A proposal that changes too much or misses the threshold gives `not_found`, with no changes.
-    `before` is the classifier's score for each row as it stands, if the caller has it.
+    `before` is the model's score for each row as it stands, if the caller has it.
     """
     matrix = room.snap(proposals)
     moved = room.moved(matrix)
@@ -92,7 +92,8 @@ def to_advice(
 
 def score_rows(model: "Model", matrix: np.ndarray) -> np.ndarray:
     """What `Model.score` gives for the table that these matrix rows display as."""
-    return expit(model.classifier.log_odds(matrix.astype(np.float32)))
+    scorer = model.trees.forest if model.tabular else model.classifier
+    return expit(scorer.log_odds(matrix.astype(np.float32)))
 
 
 def _survivals(model: "Model", scores: np.ndarray) -> list[float | None]:

@@ -64,7 +64,7 @@ def column(table: Table, name: str) -> Any:
     return cells
 
 
-def distinct(cells: Any, feature: Feature) -> tuple[np.ndarray, list[Any]]:
+def factorize(cells: Any, feature: Feature) -> tuple[np.ndarray, list[Any]]:
     """Each cell's position among some values. The last value, at -1, is the blank."""
     if isinstance(cells, pd.Categorical) and len(cells.categories) <= len(cells):
         codes, values = cells.codes, cells.categories.tolist()
@@ -73,10 +73,16 @@ def distinct(cells: Any, feature: Feature) -> tuple[np.ndarray, list[Any]]:
     else:
         codes, found = pd.factorize(cells)
         values = found.tolist()
+    return codes, [*values, None]
+
+
+def distinct(cells: Any, feature: Feature) -> tuple[np.ndarray, list[Any]]:
+    """`factorize`, with the feature's missing codes as blanks too."""
+    codes, values = factorize(cells, feature)
     if feature.missing:
         missing = set(map(fold, feature.missing))
         values = [None if fold(value) in missing else value for value in values]
-    return codes, [*values, None]
+    return codes, values
 
 
 def _plain(cells: Any) -> list[Any]:

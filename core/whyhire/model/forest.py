@@ -90,6 +90,19 @@ class Forest:
         """The same as CatBoost's raw score, sooner."""
         return walk(matrix, self.planes, self.padded_leaves) + self.bias
 
+    def hard_rows(self, encoding: Encoding, count: int) -> np.ndarray:
+        """A matrix of values on the borders, just over them and unknown, and of any categories."""
+        random = np.random.default_rng(0)
+        rows = np.empty((count, len(encoding.inputs)), np.float32)
+        for position, item in enumerate(encoding.inputs):
+            if item.categories is None:
+                borders = np.unique(self.borders[self.inputs == position])
+                values = np.r_[borders, np.nextafter(borders, np.float32(np.inf)), np.nan]
+            else:
+                values = np.arange(len(item.categories) + 1)
+            rows[:, position] = random.choice(values, count)
+        return rows
+
     def count_leaves(self, matrix: np.ndarray) -> np.ndarray:
         """How many rows reach each leaf. Shape (trees, leaves)."""
         counts = np.zeros(self.leaves.shape, np.int64)

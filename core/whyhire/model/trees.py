@@ -29,9 +29,17 @@ class Trees:
     @cached_property
     def _reading(self) -> Forest | str:
         try:
-            return Forest.read(self.catboost, self.encoding)
+            forest = Forest.read(self.catboost, self.encoding)
         except ModelError as error:
             return str(error)
+        # Results and advice are scored from these arrays, so CatBoost must vouch for them.
+        rows = forest.hard_rows(self.encoding, _FEW_ROWS)
+        if not np.allclose(forest.log_odds(rows), self.log_odds(rows), 0, 1e-10):
+            return (
+                "Exact SHAP and exact advice cannot be used, because this model's trees do not "
+                "give the scores that CatBoost does. Explain it with the kernel method."
+            )
+        return forest
 
     @property
     def tabular(self) -> bool:
