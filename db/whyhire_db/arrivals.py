@@ -171,7 +171,7 @@ def _amend(writes: _Writes, arrival: Arrival, old: _Known, layout_id: int) -> St
         writes.updates[_SET_CONTACT].append({"key": key} | changes)
     if arrival.protected and old.attributes is None:
         writes.inserts[protected].append((key, _json(arrival.protected)))
-    elif arrival.protected:
+    elif arrival.protected and old.attributes:
         attributes = _json(orjson.loads(old.attributes) | arrival.protected)
         if attributes != old.attributes:
             writes.updates[_SET_PROTECTED].append({"key": key, "attributes": attributes})

@@ -20,9 +20,10 @@ from whyhire_db.tables.candidates import ranks, results
 
 ENTRY = np.dtype([("key", "<i8"), ("version", "<i4"), ("score", "<f8")])
 _KEYS_IN_A_PART = 64
-_BANDS_IN_A_LOG_ODDS = 64
+_BAND_BITS = 47  # of a float64, leaving its exponent and five more
+_HALF = np.float64(0.5).view(np.int64)
 _WIDEST = 64  # bands read at once
-_MODEL = sa.bindparam("model")
+_MODEL = sa.bindparam("model", type_=sa.Integer)
 
 
 def _holding(table: sa.Table, *columns: sa.Column) -> ByKeys:
@@ -41,9 +42,14 @@ _TOP = _UP_TO.order_by(_K.part.desc()).limit(1).correlate(None).scalar_subquery(
 _BANDS = Statement(_UP_TO.add_columns(_K.entries).where(_K.part > _TOP - sa.bindparam("width")))
 
 
-def _band(scores: ArrayLike) -> np.ndarray:
-    clipped = np.minimum(np.maximum(scores, 1e-15), 1 - 1e-15)
-    return np.floor(_BANDS_IN_A_LOG_ODDS * np.log(clipped / (1 - clipped))).astype(np.int16)
+def _band(scores: np.ndarray) -> np.ndarray:
+    """A number that rises with the score: 32 for each halving of its distance from 0 or from 1.
+
+    It is read from the float's bits, because a logarithm may round otherwise on another machine.
+    """
+    nearness = np.abs(np.minimum(scores, 1 - scores)).view(np.int64) >> _BAND_BITS
+    steps = (_HALF >> _BAND_BITS) - nearness
+    return np.where(scores < 0.5, -steps, steps).astype(np.int16)
 
 
 def _send(query: ByKeys, conn: sa.Connection, model_id: int, keys: Ids) -> Reply:
@@ -124,7 +130,7 @@ def by_score(
 
     It reads more bands at once where they hold fewer results than are `wanted`.
     """
-    (low, high), width = _band([min_score, max_score]).tolist(), 1
+    (low, high), width = _band(np.clip([min_score, max_score], 0.0, 1.0)).tolist(), 1
     while high >= low and (rows := _BANDS.send(conn, model=model_id, high=high, width=width).rows):
         bands, packed = by_column(rows, 2)
         entries = unpack(packed)

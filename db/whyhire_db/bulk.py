@@ -29,7 +29,7 @@ class ByKeys:
     with gaps, or a list. A list costs the database a search of its index for each key."""
 
     def __init__(self, build: Callable[[Among], sa.ClauseElement]) -> None:
-        first, last = sa.bindparam("first"), sa.bindparam("last")
+        first, last = (sa.bindparam(end, type_=sa.BigInteger) for end in ("first", "last"))
         self._one = Statement(build(lambda c: c == sa.bindparam("only")))
         self._span = Statement(build(lambda c: c.between(first, last)))
         self._gapped = Statement(build(lambda c: c.between(first, last) & ~one_of(c, "gaps")))

@@ -12,10 +12,10 @@ from whyhire_db.bulk import Among, ByKeys, Ids, by_column
 from whyhire_db.profiles import Batch
 from whyhire_db.tables.candidates import candidates
 
-_C, _MODEL = candidates.c, sa.bindparam("model")
+_C, _MODEL = candidates.c, sa.bindparam("model", type_=sa.Integer)
 # A result is stored only as its pointer moves to it. So where the pointer is at an earlier profile
 # there is none, and only where it is at another model's result do the blocks need looking at.
-_NEW, _UNSURE, _POINTED = (sa.literal_column(str(number), sa.Integer) for number in range(3))
+_NEW, _UNSURE, _POINTED = range(3)
 _STANDING = sa.case(
     (_C.result_version.is_distinct_from(_C.version), _NEW),
     (_C.result_model_id == _MODEL, _POINTED),
@@ -36,7 +36,7 @@ class Coverage(NamedTuple):
     batch: Batch
     unpointed: Sequence[int]
     unscored: Sequence[int]
-    lacking: list[Sequence[int]]  # a row on each shelf
+    lacking: Sequence[Sequence[int]]  # a row on each shelf
 
 
 def _has_row(table: sa.Table) -> sa.ColumnElement[bool]:
@@ -67,8 +67,8 @@ def survey(
     rows = sorted(query.send(conn, keys, model=model_id, **labels).rows)
     columns = by_column(rows, 6 + len(shelves))
     batch, standing = profiles.unpack(conn, columns[:5], names), np.array(columns[5], np.int8)
-    unscored = unpointed = (standing != 2).nonzero()[0]
-    if 1 in columns[5]:
+    unscored = unpointed = (standing != _POINTED).nonzero()[0]
+    if _UNSURE in columns[5]:
         unscored = np.isnan(blocks.scores(conn, model_id, batch.keys, batch.versions)).nonzero()[0]
     lacking = [[row for row, there in enumerate(flags) if not there] for flags in columns[6:]]
-    return Coverage(batch, unpointed.tolist(), unscored.tolist(), [*lacking])
+    return Coverage(batch, unpointed.tolist(), unscored.tolist(), lacking)

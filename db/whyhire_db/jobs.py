@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, NotFoundError
 from whyhire_db import files
-from whyhire_db.statements import Statement
+from whyhire_db.statements import Reply, Statement
 from whyhire_db.tables.jobs import jobs
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -71,10 +71,19 @@ def add(conn: sa.Connection, new: Sequence[Job]) -> None:
         _INSERT.send(conn, **vars(job))
 
 
-def get(conn: sa.Connection, job_id: str) -> Job:
-    if not job_id.isalnum() or (row := _BY_ID.send(conn, id=job_id).first) is None:
+def ask(conn: sa.Connection, job_id: str) -> Reply:
+    """Ask for a job along with the next statement. `named` reads the reply."""
+    return _BY_ID.send(conn, id=job_id if job_id.isalnum() else "")
+
+
+def named(reply: Reply, job_id: str) -> Job:
+    if (row := reply.first) is None:
         raise NotFoundError(f"There is no job {job_id!r}.")
     return Job(*row)
+
+
+def get(conn: sa.Connection, job_id: str) -> Job:
+    return named(ask(conn, job_id), job_id)
 
 
 def recent(

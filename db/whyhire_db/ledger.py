@@ -7,13 +7,14 @@ its parent, it locks the parent first.
 """
 
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from whyhire_db import files, jobs
+from whyhire_db import files, jobs, models
 from whyhire_db.database import Database
 from whyhire_db.jobs import Job
+from whyhire_db.models import Version
 from whyhire_db.pools import BRIEF, Pool, from_brief
 from whyhire_db.statements import Reply, Statement
 from whyhire_db.tables.jobs import jobs as table
@@ -26,6 +27,14 @@ _UNPUBLISHED = {"published_at": 0.0, "publications": 0}
 
 class LostClaimError(Exception):
     """The job was cancelled or given to another worker, so this attempt must store nothing."""
+
+
+class Claim(NamedTuple):
+    """A job, with its pool and that pool's live model as they were when it was taken."""
+
+    job: Job
+    pool: Pool | None
+    live: Version | None
 
 
 HELD = _J.pausable & sa.exists().where(pools.c.id == _J.pool_id, pools.c.paused)
@@ -76,16 +85,17 @@ _CHILD_DONE = _step_done(_PARENT)
 _OWN_COUNT, _PARENT_COUNT = (Statement(u.values(computed=_MORE_COMPUTED)) for u in (_MINE, _PARENT))
 
 
-def claim(db: Database, job_id: str, lease_seconds: float) -> tuple[Job, Pool | None] | None:
-    """The job and its pool, unless it is held, taken or ended."""
+def claim(db: Database, job_id: str, lease_seconds: float) -> Claim | None:
+    """None if the job is held, taken or ended."""
     now = time.time()
     with db.write(one_trip=True) as conn:
         claimed = _CLAIM.send(conn, job=job_id, now=now, lease_until=now + lease_seconds)
         _SPARE_THE_DISK.send(conn, job=job_id)
-        pool = _ITS_POOL.send(conn, job=job_id).first
+        brief = _ITS_POOL.send(conn, job=job_id).first
         if claimed.first is None:
             return None
-        return Job(*claimed.first), from_brief(conn, pool) if pool else None
+        pool = from_brief(conn, brief) if brief else None
+        return Claim(Job(*claimed.first), pool, models.live(conn, pool) if pool else None)
 
 
 def update(conn: sa.Connection, job: Job, **values: object) -> None:

@@ -47,4 +47,4 @@ def move(conn: sa.Connection, model_id: int, batch: Batch) -> None:
 
 def require_present(conn: sa.Connection, batch: Batch) -> None:
     """None of these candidates has been erased. The caller holds the pool."""
-    _ERASED.send(conn(batch.keys)).expect(0, OvertakenError)
+    _ERASED.send(conn, batch.keys).expect(0, OvertakenError)

@@ -56,7 +56,8 @@ def ranked(
         max_score = min(max_score, after[0])
     bands = blocks.by_score(conn, model.id, min_score, max_score, limit)
     stream = (entry for entries in bands for entry in _in_order(entries, after))
-    keys, size = [], limit
+    keys: list[int] = []
+    size = limit
     while len(keys) < limit and (part := list(islice(stream, size))):
         current = dict(_POINTED.send(conn, [key for key, _, _ in part], model=model.id).rows)
         keys += [key for key, version, _ in part if current.get(key) == version]
@@ -112,5 +113,6 @@ def _listed(conn: sa.Connection, where: sa.ColumnElement[bool], limit: int) -> l
     listed = []
     for key, id_, name, *_ in rows:
         outcome = decided[key].positive if key in decided else None
-        listed.append(Listed(key, id_, name, *scored.get(key, (None, None, None)), outcome))
+        score, passes, version = scored.get(key, (None, None, None))
+        listed.append(Listed(key, id_, name, score, passes, version, outcome))
     return listed

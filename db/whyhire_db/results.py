@@ -1,6 +1,6 @@
 """Results: each one's score, explanation and advice."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,17 +11,19 @@ from whyhire.advice.records import Advice
 from whyhire.errors import NotFoundError
 from whyhire.records import Record
 from whyhire_db import advice, blocks, models
-from whyhire_db.bulk import ByKeys, compact, insert_columns, split_rows
+from whyhire_db.bulk import ByKeys, Ids, compact, insert_columns, split_rows
 from whyhire_db.candidates import Candidate
 from whyhire_db.coverage import Shelf
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
 from whyhire_db.profiles import Batch
+from whyhire_db.statements import Row
 from whyhire_db.tables.candidates import explanations, identities
 
 if TYPE_CHECKING:
     from whyhire.explain.explanation import Explanation
 
+Name = tuple[int, int]  # a candidate's key and a profile version
 _I, _E = identities.c, explanations.c
 _IDS = ByKeys(lambda among: sa.select(_I.candidate_id, _I.outside_id).where(among(_I.candidate_id)))
 _BY_METHOD = ByKeys(
@@ -78,61 +80,76 @@ def add_explanations(conn: sa.Connection, model: Version, batch: Batch, why: "Ex
     insert_columns(conn, explanations, columns, if_new=True)
 
 
-def read(
-    conn: sa.Connection,
-    model: Version,
-    names: Iterable[tuple[int, int]],
-    method: str | None = None,
-    advised: advice.Options | None = None,
-) -> dict[tuple[int, int], Result]:
-    """The named results, less any that were erased.
+class Reading:
+    """Some candidates' results under one model, asked for along with the next statement.
 
     `method` picks an explanation other than the default, and `advised` other advice.
     """
-    card, names = model.card, set(names)
-    keys, method = compact(key for key, _ in names), method or card.method
-    stored = blocks.contents(conn, model.id, keys)
-    given = advice.ask(conn, model, keys, advised or advice.Options())
-    others = None
-    if method != card.method:
-        rows = _BY_METHOD.send(conn, keys, model=model.id, method=method).rows
-        others = {row[:2]: row[2:] for row in rows}
-    ids = dict(_IDS.send(conn, keys).rows)  # last, so whoever is in it was whole in the others
-    bodies = {(key, version): body for key, version, body in given.rows}
-    features = card.spec.features
 
-    def by_feature(packed: bytes, row: int) -> dict[str, float]:
-        values = np.frombuffer(packed, "<f4", len(features), 4 * len(features) * row)
-        return dict(zip(features, values.tolist(), strict=True))
+    def __init__(
+        self,
+        conn: sa.Connection,
+        model: Version,
+        keys: Ids,
+        method: str | None = None,
+        advised: advice.Options | None = None,
+    ) -> None:
+        self.model, self._method, self._others = model, method or model.card.method, None
+        self._blocks = blocks.contents(conn, model.id, keys)
+        self._advice = advice.ask(conn, model, keys, advised or advice.Options())
+        if self._method != model.card.method:
+            self._others = _BY_METHOD.send(conn, keys, model=model.id, method=method)
+        self._ids = _IDS.send(conn, keys)  # last, so whoever is in it was whole in the others
 
-    found = {}
-    for entries, *own, created_at in stored.rows:
-        for row, (key, version, score) in enumerate(blocks.unpack([entries]).tolist()):
-            if (name := (key, version)) not in names or key not in ids:
-                continue
-            if others is None:
-                (values, errors), exact, base_value, place = own, card.exact, card.base_value, row
-            elif name in others:
-                (values, errors, exact, base_value), place = others[name], 0
-            else:
-                continue
-            found[name] = Result(
-                candidate=ids[key],
-                key=key,
-                profile=version,
-                model=model.version,
+    def pick(self, names: Collection[Name]) -> dict[Name, Result]:
+        """The named results, less any that were erased."""
+        card, ids = self.model.card, dict(self._ids.rows)
+        bodies = {(key, version): body for key, version, body in self._advice.rows}
+
+        def by_feature(packed: bytes) -> dict[str, float]:
+            return dict(zip(card.spec.features, np.frombuffer(packed, "<f4").tolist(), strict=True))
+
+        return {
+            name: Result(
+                candidate=ids[name[0]],
+                key=name[0],
+                profile=name[1],
+                model=self.model.version,
                 score=score,
                 threshold=card.threshold,
                 recommended=score >= card.threshold,
-                method=method,
+                method=self._method,
                 exact=exact,
                 base_value=base_value,
-                contributions=by_feature(values, place),
-                errors=by_feature(errors, place) if errors else None,
+                contributions=by_feature(values),
+                errors=by_feature(errors) if errors else None,
                 advice=Advice.model_validate_json(bodies[name]) if name in bodies else None,
                 created_at=created_at,
             )
-    return found
+            for name, score, created_at, (values, errors, exact, base_value) in self._rows(names)
+            if name[0] in ids
+        }
+
+    def _rows(self, names: Collection[Name]) -> Iterator[tuple[Name, float, float, Row]]:
+        """Each named result's score, time and packed explanation."""
+        card, wanted = self.model.card, set(names)
+        others = {row[:2]: row[2:] for row in self._others.rows} if self._others else {}
+        width = 4 * len(card.spec.features)
+        for entries, values, errors, created_at in self._blocks.rows:
+            for row, (key, version, score) in enumerate(blocks.unpack([entries]).tolist()):
+                if (name := (key, version)) not in wanted:
+                    continue
+                if self._others is None:
+                    own = slice(row * width, (row + 1) * width)
+                    why = values[own], errors and errors[own], card.exact, card.base_value
+                    yield name, score, created_at, why
+                elif name in others:
+                    yield name, score, created_at, others[name]
+
+
+def read(conn: sa.Connection, model: Version, names: Collection[Name]) -> dict[Name, Result]:
+    """The named results with their default advice, less any that were erased."""
+    return Reading(conn, model, compact(key for key, _ in names)).pick(names)
 
 
 def current(conn: sa.Connection, candidate: Candidate) -> Result:

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 
-Row = tuple[Any, ...]
+Row = Any  # the driver's own tuple
 Converters = list[tuple[int, Callable[[Any], Any]]]
 _queues: WeakKeyDictionary[object, list["Reply"]] = WeakKeyDictionary()  # by driver's connection
 

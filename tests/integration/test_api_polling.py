@@ -13,6 +13,7 @@ from whyhire_api import waiting
 from whyhire_db import receipts
 from whyhire_db.tables import access
 from whyhire_db.tables.jobs import job_files
+from whyhire_worker.dispatch import control
 
 ONCE = {"Idempotency-Key": "marker@example.com"}
 
@@ -62,6 +63,38 @@ def test_waiters_share_one_connection_and_are_capped(api, monkeypatch):
         api.service.drain()
         assert {wait.result(20).json["state"] for wait in waits} == {"done"}
         assert put.result(20).json["result"]["results"][0]["candidate"] == "b"
+
+
+@pytest.mark.parametrize("told", [True, False])
+def test_a_waiter_is_woken_by_the_worker_s_word_or_else_by_the_database(
+    on_servers, monkeypatch, told
+):
+    api, endings = trained(on_servers), on_servers.dispatcher.endings
+    api.put(f"{POOL}/candidates/a", {"features": WEAK}, headers={"Prefer": "wait=0.01"})
+    wait_until(lambda: endings.heard)
+    if told:
+        monkeypatch.setattr(waiting.polling, "unfinished", lambda _, ids: set(ids))
+    else:
+        monkeypatch.setattr(endings, "tell", lambda _: None)
+    with ThreadPoolExecutor(1) as threads:
+        prefer = {"Prefer": "wait=50"}
+        put = threads.submit(api.put, f"{POOL}/candidates/b", {"features": WEAK}, headers=prefer)
+        wait_until(lambda: api.app.extensions["watcher"]._waiters)
+        on_servers.drain()
+        assert put.result(20).json["result"]["results"][0]["candidate"] == "b"
+
+
+def test_a_waiter_gets_the_result_of_a_model_that_went_live_meanwhile(service):
+    api = trained(service)
+    service.finish(service.train(service.pool(), force=True, seed=1))
+    with ThreadPoolExecutor(1) as threads:
+        prefer = {"Prefer": "wait=50"}
+        put = threads.submit(api.put, f"{POOL}/candidates/b", {"features": WEAK}, headers=prefer)
+        wait_until(lambda: api.app.extensions["watcher"]._waiters)
+        with service.write() as conn:
+            control.promote(conn, service.pool().id, 2, "test", "A reason")
+        service.drain()
+        assert [result["model"] for result in put.result(20).json["result"]["results"]] == [2]
 
 
 def test_a_repeated_request_has_its_effect_once(service):

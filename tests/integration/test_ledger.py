@@ -62,7 +62,7 @@ def test_a_worker_whose_lease_ran_out_stores_nothing(service):
     assert claim(service, job) is None
     sweep(service.dispatcher)
     with pytest.raises(LostClaimError):
-        scoring.work(run.Run(service.dispatcher, *stalled), Scoring.model_validate(job.request))
+        scoring.work(run.Run(service.dispatcher, stalled), Scoring.model_validate(job.request))
     assert whole_feed(service, pool.feed_position) == []
     assert service.finish(job).attempt == 2
     assert [entry.candidate for entry in whole_feed(service, pool.feed_position)] == ["new"]

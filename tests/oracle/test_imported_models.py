@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from tests.games import SPEC, awkward_rows, raw_pool, shapley, trained, worths
 from whyhire import Spec, read_table
 from whyhire.errors import ModelError
 from whyhire.model import bundle
+from whyhire.model.forest import Forest
 from whyhire_training import import_catboost
 
 COLUMNS = ["city", "sex", "years", "shift", "referred", "test", "degree"]
@@ -180,3 +183,19 @@ def test_a_file_that_is_no_model_is_refused():
     for content in (b"", b"hello", whole[:100], whole[: len(whole) // 2], whole[:-9]):
         with pytest.raises(ModelError, match="not a CatBoost"):
             import_catboost(content, raw_pool(), SPEC)
+
+
+@pytest.mark.parametrize("misread", ["borders", "nan_bits", "category_bits"])
+def test_trees_that_were_misread_give_no_score(monkeypatch, misread):
+    def read(*arguments, read=Forest.read):
+        forest = read(*arguments)
+        values = getattr(forest, misread)
+        wrong = ~values if values.dtype == bool else np.nextafter(values, np.float32(np.inf))
+        return replace(forest, **{misread: wrong})
+
+    monkeypatch.setattr(Forest, "read", read)
+    catboost = fit(frame := raw())
+    model, table = adopt(catboost, frame)
+    why = model.explain(table[:3])
+    assert why.method == "kernel"
+    np.testing.assert_allclose(why.scores, catboost.predict_proba(frame[COLUMNS][:3])[:, 1])

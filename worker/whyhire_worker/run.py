@@ -13,6 +13,7 @@ from whyhire_db import files, jobs, ledger, pools
 from whyhire_db.bulk import Ids, compact
 from whyhire_db.database import after_commit
 from whyhire_db.jobs import Job
+from whyhire_db.ledger import Claim
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
 from whyhire_db.statements import Reply
@@ -34,8 +35,11 @@ class StartOverError(Exception):
 @dataclass(frozen=True)
 class Run:
     dispatcher: Dispatcher
-    job: Job
-    pool_at_claim: Pool | None  # None for a job that has no pool
+    claim: Claim
+
+    @property
+    def job(self) -> Job:
+        return self.claim.job
 
     @property
     def pool_id(self) -> int:

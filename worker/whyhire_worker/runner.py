@@ -41,8 +41,8 @@ class Runner:
     def run(self, job_id: str) -> None:
         try:
             if claimed := ledger.claim(self._dispatcher.db, job_id, self._lease):
-                self._current = claimed[0]
-                self._attempt(Run(self._dispatcher, *claimed))
+                self._current = claimed.job
+                self._attempt(Run(self._dispatcher, claimed))
         except LostClaimError:
             logger.info("Job was cancelled or taken over", extra={"job": job_id})
         except sa.exc.DBAPIError as error:

@@ -77,11 +77,21 @@ def describe(pool: Pool, job: jobs.Job, *, protected: bool = False) -> Job:
     )
 
 
-def in_full(conn: sa.Connection, pool: Pool, job_id: str, *, protected: bool) -> Job:
-    job = jobs.get(conn, job_id)
+def in_full(
+    conn: sa.Connection,
+    pool: Pool,
+    job_id: str,
+    *,
+    protected: bool,
+    awaited: jobs.Job | None = None,
+) -> Job:
+    """`awaited` is the job as it was added. It has probably ended, so one trip reads it all."""
+    asked = jobs.ask(conn, job_id)
+    ahead = control.reading(conn, awaited, pool.live_model_id) if awaited else None
+    job = jobs.named(asked, job_id)
     shown = describe(pool, job, protected=protected)
     shown.waiting_for = control.waiting_for(conn, job)
-    if job.result and (results := control.listed_results(conn, job)) is not None:
+    if job.result and (results := control.listed_results(conn, job, ahead)) is not None:
         shown.result = ListedResults(model=job.result["model"], results=results)
     return shown
 
@@ -117,7 +127,9 @@ def accepted(
     # A new job is committed by now, so nothing that fails here may be answered as a refusal.
     tolerated = () if isinstance(job, str) else (sa.exc.SQLAlchemyError, NotFoundError)
     with suppress(*tolerated), dispatcher().read() as conn:
-        shown = in_full(conn, pool, job_id, protected=allows(key.role, Permission.PROTECTED))
+        protected = allows(key.role, Permission.PROTECTED)
+        awaited = job if headers and not isinstance(job, str) else None
+        shown = in_full(conn, pool, job_id, protected=protected, awaited=awaited)
     if shown is None:
         assert not isinstance(job, str)
         shown = describe(pool, job)

@@ -3,12 +3,13 @@
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, RequestError
-from whyhire_db import jobs, log, models, pools, results, workers
+from whyhire_db import jobs, log, models, pools, workers
 from whyhire_db.advice import in_bulk
+from whyhire_db.bulk import compact
 from whyhire_db.jobs import Job
 from whyhire_db.models import Version
 from whyhire_db.pools import Pool
-from whyhire_db.results import Result
+from whyhire_db.results import Reading, Result
 from whyhire_worker.dispatch.dispatcher import announce, submit
 from whyhire_worker.dispatch.requests import KINDS, OfModel, Scoring
 
@@ -90,13 +91,29 @@ def waiting_for(conn: sa.Connection, job: Job) -> str | None:
     return None
 
 
-def listed_results(conn: sa.Connection, job: Job) -> list[Result] | None:
-    """What a finished job on listed candidates found, in their order, less any since erased."""
-    if job.state != "done" or not job.result or KINDS[job.kind].request is not Scoring:
+def reading(conn: sa.Connection, job: Job, model_id: int | None) -> Reading | None:
+    """Ask for what a job on listed candidates stores under this model."""
+    if KINDS[job.kind].request is not Scoring or not job.request or model_id is None:
         return None
-    if "profiles" not in job.result:
+    if (request := Scoring.model_validate(job.request)).keys is None:
         return None
-    request, names = Scoring.model_validate(job.request), list(map(tuple, job.result["profiles"]))
-    model = models.by_id(conn, job.result["model_id"])
-    found = results.read(conn, model, names, request.method, request.advice)
+    model = models.by_id(conn, model_id)
+    return Reading(conn, model, compact(request.keys), request.method, request.advice)
+
+
+def listed_results(
+    conn: sa.Connection, job: Job, ahead: Reading | None = None
+) -> list[Result] | None:
+    """What a finished job on listed candidates found, in their order, less any since erased.
+
+    `ahead` is a `reading` that was asked for after the job's row, on a guess at its model.
+    """
+    if job.state != "done" or KINDS[job.kind].request is not Scoring:
+        return None
+    if not job.result or "profiles" not in job.result:
+        return None
+    if ahead is None or ahead.model.id != job.result["model_id"]:
+        ahead = reading(conn, job, job.result["model_id"])
+    names = list(map(tuple, job.result["profiles"]))
+    found = ahead.pick(names) if ahead else {}
     return [found[name] for name in names if name in found]

@@ -30,9 +30,10 @@ class Computed(NamedTuple):
 
 
 def work(run: Run, request: Scoring) -> None:
-    pool = run.pool_at_claim or run.pool()
-    with run.dispatcher.read() as conn:
-        model = models.require_live(conn, pool)
+    pool, model = run.claim.pool or run.pool(), run.claim.live
+    if model is None:
+        with run.dispatcher.read() as conn:
+            model = models.require_live(conn, pool)
     if model.card.kind == "network" and run.job.queue != "gpu":
         raise StartOverError("gpu")  # it was queued under an earlier model
     if request.advice and not request.advice.columns(model)["method"]:
@@ -53,7 +54,8 @@ def _score(run: Run, request: Scoring, pool: Pool, model: Version, keys: Ids) ->
     database from everyone else for many times the length of one candidate's job, so while there
     are such jobs, it is written in small pieces, with rests.
     """
-    is_chunk, most, newest = run.job.parent_id is not None, len(keys), {}
+    is_chunk, most = run.job.parent_id is not None, len(keys)
+    newest: dict[int, int] = {}
     while True:
         calm = _seconds_calm(run) if is_chunk else _CALM_SECONDS
         piece = keys[: most if calm >= _CALM_SECONDS else min(most, _PIECE)]
