@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from tests.integration.test_scoring import WEAK, order, put, whole_feed
+from tests.integration.test_scoring import WEAK, once_after_computing, order, put, whole_feed
 from whyhire_db import blocks, candidates, exports, models, profiles, ranking, results, rights
 from whyhire_db.tables import candidates as tables
 from whyhire_worker.dispatch import control
@@ -157,37 +157,34 @@ def test_results_are_right_when_workers_race(on_servers):
 
 def test_a_result_is_stored_once_across_a_promotion_and_its_rollback(service, monkeypatch):
     pool = two_models(service)
-    compute = scoring._compute
 
-    def interrupted(*arguments):
-        found = compute(*arguments)
-        monkeypatch.setattr(scoring, "_compute", compute)
-        put(service, pool, Submission("b", WEAK))  # so that the two blocks end on different keys
+    def store_it_and_switch_twice():
+        _, job = put(service, pool, Submission("b", WEAK))
+        with service.write() as conn:
+            control.cancel(conn, job, "test")  # so that the next block ends on another key
         service.finish(order(service, "explain", ["a", "b"]))
         service.finish(switch(service))
         switch(service)
-        return found
 
-    monkeypatch.setattr(scoring, "_compute", interrupted)
+    once_after_computing(monkeypatch, store_it_and_switch_twice)
     put(service, pool, Submission("a", WEAK))
-    service.drain(["single"], most=1)
     service.drain()
+    assert_every_view_is_right(service)
+
+
+def test_a_profile_that_catches_up_with_another_s_version_is_scored_afresh(service, monkeypatch):
+    pool = two_models(service)
+    service.finish(put(service, pool, Submission("c1", WEAK))[1])
+    once_after_computing(monkeypatch, lambda: put(service, pool, Submission("c7", WEAK)))
+    service.finish(switch(service))
     assert_every_view_is_right(service)
 
 
 def test_a_job_whose_profile_is_replaced_reports_the_new_one_and_never_an_older(
     service, monkeypatch
 ):
-    pool = service.trained_pool()
-    compute = scoring._compute
-
-    def interrupted(*arguments):
-        found = compute(*arguments)
-        monkeypatch.setattr(scoring, "_compute", compute)
-        put(service, pool, Submission("c1", WEAK | {"skill": 36}))
-        return found
-
-    monkeypatch.setattr(scoring, "_compute", interrupted)
+    pool, newer = service.trained_pool(), Submission("c1", WEAK | {"skill": 36})
+    once_after_computing(monkeypatch, lambda: put(service, pool, newer))
     _, job = put(service, pool, Submission("c1", WEAK))
     service.drain(most=1)
     with service.read() as conn:

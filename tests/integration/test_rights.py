@@ -7,18 +7,27 @@ import zipfile
 import pytest
 import sqlalchemy as sa
 
-from tests.integration.test_scoring import WEAK, current, put, whole_feed
+from tests.integration.test_scoring import (
+    WEAK,
+    current,
+    once_after_computing,
+    order,
+    put,
+    whole_feed,
+)
 from tests.servers import postgres_folder
 from tests.service import small_history
 from whyhire.errors import ConflictError, NotFoundError
-from whyhire_db import candidates, feed, models, pools, rights
+from whyhire_db import blocks, candidates, feed, models, pools, rights
+from whyhire_db.advice import Options
+from whyhire_db.tables import candidates as tables
 from whyhire_db.tables import metadata
 from whyhire_worker.dispatch import orders
 from whyhire_worker.dispatch.intake import Submission
 from whyhire_worker.housekeeping import apply_retention
-from whyhire_worker.jobs import scoring
 
 MARKER = "zqxmarkerjvk"
+PERSONAL = [table for table in metadata.sorted_tables if "candidate_id" in table.c]
 
 
 def everything_stored(service):
@@ -70,30 +79,37 @@ def test_erasure_leaves_the_marker_nowhere(service):
     assert holds_marker(service)
     key = erase(service, MARKER)
     assert not holds_marker(service)
+    assert not holds_rows_of(service, key)
     assert service.job(waiting).state == "cancelled"
     assert [e for e in whole_feed(service) if e.key == key] == [feed.Erasure(key=key)]
     with pytest.raises(NotFoundError):
         current(service, MARKER)
 
 
-def test_a_result_computed_during_an_erasure_is_not_kept(service, monkeypatch):
-    pool = service.trained_pool()
-    (gone, _), job = put(service, pool, Submission("gone", WEAK), Submission("stays", WEAK))
-    compute = scoring._compute
-
-    def interrupted(*arguments):
-        monkeypatch.setattr(scoring, "_compute", compute)
-        found = compute(*arguments)
-        erase(service, "gone")
-        return found
-
-    monkeypatch.setattr(scoring, "_compute", interrupted)
-    service.finish(job)
-    assert current(service, "stays").advice
+def holds_rows_of(service, key):
     with service.read() as conn:
-        for table in metadata.sorted_tables:
-            if "candidate_id" in table.c:
-                assert not conn.execute(table.select().filter_by(candidate_id=gone.key)).all()
+        theirs = (t.select().filter_by(candidate_id=key) for t in PERSONAL)
+        packed = (
+            p for t in (tables.results, tables.ranks) for p in conn.scalars(sa.select(t.c.entries))
+        )
+        return key in blocks.unpack(packed)["key"] or any(conn.execute(q).first() for q in theirs)
+
+
+@pytest.mark.parametrize("scored_before", [False, True])
+def test_what_is_computed_during_an_erasure_is_not_kept(service, monkeypatch, scored_before):
+    pool = service.trained_pool(advice=False)
+    if scored_before:
+        gone, stays = "c1", "c2"
+        job = order(service, "advise", [gone, stays], advice=Options())
+    else:
+        gone, stays = "gone", "stays"
+        _, job = put(service, pool, Submission(gone, WEAK), Submission(stays, WEAK))
+    erased = []
+    once_after_computing(monkeypatch, lambda: erased.append(erase(service, gone)))
+    service.finish(job)
+    assert current(service, stays).advice
+    assert holds_rows_of(service, current(service, stays).key)
+    assert not holds_rows_of(service, erased[0])
 
 
 def test_the_export_has_every_profile_result_decision_and_advice(service):

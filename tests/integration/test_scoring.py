@@ -43,6 +43,18 @@ def order(service, *arguments, **options):
         return orders.score(conn, service.pool(), arguments[0], "test", *arguments[1:], **options)
 
 
+def once_after_computing(monkeypatch, happening):
+    compute = scoring._compute
+
+    def interrupted(*arguments):
+        found = compute(*arguments)
+        monkeypatch.setattr(scoring, "_compute", compute)
+        happening()
+        return found
+
+    monkeypatch.setattr(scoring, "_compute", interrupted)
+
+
 def test_stored_results_equal_the_library_s(service, monkeypatch):
     monkeypatch.setattr(run, "SLOW_CHUNK", 90)
     pool = service.trained_pool()
@@ -63,19 +75,15 @@ def test_a_chunk_is_right_when_profiles_and_results_arrive_while_it_computes(ser
     service.finish(service.train(pool, force=True, seed=1))
     with service.write() as conn:
         job = control.promote(conn, pool.id, 2, "test", "A reason")
-    compute = scoring._compute
 
-    def interrupted(*arguments):
-        found = compute(*arguments)
-        monkeypatch.setattr(scoring, "_compute", compute)
+    def arrive():
         put(service, pool, Submission("c5", WEAK))
         order(service, "advise", ["c9"], advice=Options())
         service.drain(["single"], most=1)
         put(service, pool, Submission("c5", WEAK | {"skill": 36}), Submission("c6", WEAK))
         service.drain(["single"], most=1)
-        return found
 
-    monkeypatch.setattr(scoring, "_compute", interrupted)
+    once_after_computing(monkeypatch, arrive)
     service.finish(job)
     fed = [(e.candidate, e.profile) for e in whole_feed(service, pool.feed_position)]
     unchanged = [(f"c{number}", 1) for number in range(400) if number not in (5, 6)]

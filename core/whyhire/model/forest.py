@@ -97,7 +97,7 @@ class Forest:
         for position, item in enumerate(encoding.inputs):
             if item.categories is None:
                 borders = np.unique(self.borders[self.inputs == position])
-                values = np.r_[borders, np.nextafter(borders, np.float32(np.inf)), np.nan]
+                values = np.r_[borders, np.nextafter(borders, np.finfo(np.float32).max), np.nan]
             else:
                 values = np.arange(len(item.categories) + 1)
             rows[:, position] = random.choice(values, count)
