@@ -77,6 +77,8 @@ TEXTS = {
     "error cells": CLEAN.replace("009,", "009,#REF!"),
     "json lines": FRAME.to_json(orient="records", lines=True),
     "json list": FRAME.to_json(orient="records", indent=2),
+    "fenced json lines": f"# Export\n```json\n{FRAME.to_json(orient='records', lines=True)}```",
+    "fenced json list": f"// Export\n```\n{FRAME.to_json(orient='records', indent=2)}\n```\n",
     "json with NaN": "\n".join(map(json.dumps, FRAME.to_dict("records"))),
 }
 FILES = {
@@ -161,9 +163,24 @@ def test_a_workbook_that_unpacks_too_far_is_refused(monkeypatch):
 
 def test_an_accent_late_in_a_windows_file_is_read():
     rows = "".join(f"{n},1,1,Paris,m,no\n" for n in range(9000))
-    assert (
-        read_table(f"{HEADER}{rows}x,1,1,Genève,m,no".encode("cp1252"), SPEC).City["x"] == "Genève"
-    )
+    data = f"{HEADER}{rows}x,1,1,Orléans,m,no".encode("cp1252")
+    assert read_table(data, SPEC).City["x"] == "Orléans"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cities"),
+    [
+        ("cp1250", "Łódź Gdańsk Białystok Poznań Częstochowa Wrocław"),
+        ("cp1254", "İstanbul Eskişehir Muğla Şanl\u0131urfa Diyarbak\u0131r Tekirdağ"),
+        ("cp1257", "Šiauliai Klaipėda Panevėžys Marijampolė Mažeikiai Kėdainiai"),
+    ],
+)
+def test_accents_that_western_european_would_garble_are_asked_about(encoding, cities):
+    rows = "".join(f"{n},1,1,{city},m,no\n" for n, city in enumerate(cities.split()))
+    data = f"{HEADER}{rows}".encode(encoding)
+    with pytest.raises(IntakeError, match=f"may be .*{encoding[2:]}.*set encoding"):
+        read_table(data, SPEC)
+    assert read_table(data, changed(file={"encoding": encoding})).City.tolist() == cities.split()
 
 
 def test_spellings_of_a_group_become_the_commonest():

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -18,7 +19,7 @@ from whyhire.errors import IntakeError
 from whyhire.intake.delimited import open_delimited
 from whyhire.intake.grid import Chunk, Grid, chunk_rows, simplify
 from whyhire.intake.headers import check_width
-from whyhire.intake.jsonlines import open_json
+from whyhire.intake.jsonlines import REMARKS, open_json
 from whyhire.intake.workbook import open_workbook
 from whyhire.spec import FileHints
 from whyhire.values import to_text
@@ -28,6 +29,9 @@ MAX_BYTES = 4 * 2**30
 FORMATS = "CSV, TSV, Excel, Parquet or JSON Lines"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ASCII_LINE = re.compile(rb"^[\x01-\x09\x0b-\x7f]*\n", re.MULTILINE)
+# A table has too little prose to tell these for certain from Western European, the commonest by
+# far. So that is taken where it is nearly as likely, and otherwise the user is asked.
+_LIKE_WESTERN, _NEARLY = ("cp1250", "cp1254", "cp1257", "cp1258"), 0.85
 _FOREIGN = {b"%PDF": "a PDF", b"\x1f\x8b": "compressed", b"\x89PNG": "an image"}
 
 
@@ -82,13 +86,13 @@ def _open(file: BinaryIO, names: Collection[str], hints: FileHints) -> Grid:
         return _BorrowedText(file, encoding)
 
     with text() as head:
-        opening = to_text(head.read(4096)).replace(" ", "")
-    if not opening:
+        first = head.read(4096)
+    if not (opening := to_text(first).replace(" ", "")):
         raise IntakeError("The file is empty. Export it again.")
     if opening.lower().startswith(("<?xml", "<html", "<!", "<table")):
         raise IntakeError(f"The file is a web page or XML. Save it as {FORMATS}.")
-    if opening.startswith(("{", "[{")):
-        return open_json(text, one_list=opening[0] == "[")
+    if (code := to_text(REMARKS.sub("", first)).replace(" ", "")).startswith(("{", "[{")):
+        return open_json(text, one_list=code[0] == "[")
     return open_delimited(text, names, hints.separator)
 
 
@@ -98,16 +102,22 @@ def _encoding(file: BinaryIO) -> str:
     stretches = iter(lambda: file.read(2**16) + file.readline(2**16), b"")
     head = next(stretches, b"")
     sample = next((part for part in chain([head], stretches) if not part.isascii()), head)
-    found = chardet.detect(
-        _ASCII_LINE.sub(b"", sample),
+    detect = partial(
+        chardet.detect,
+        sample := _ASCII_LINE.sub(b"", sample),
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         prefer_superset=True,
-        # A table has too little prose to tell these from Western European, the commonest by far.
-        exclude_encodings=("cp1250", "cp1254", "cp1257", "cp1258"),
-    )["encoding"]
-    if found is None:
+    )
+    usual, best = detect(exclude_encodings=_LIKE_WESTERN), detect()
+    if usual["encoding"] is None or best["encoding"] is None:
         raise IntakeError(f"The file is not {FORMATS}. Save it as one of them.")
-    return found
+    readings = {sample.decode(str(guess["encoding"]), "replace") for guess in (usual, best)}
+    if len(readings) > 1 and usual["confidence"] < _NEARLY * best["confidence"]:
+        raise IntakeError(
+            f"The file does not say how its accents are encoded, and may be {best['encoding']} "
+            f"or {usual['encoding']}. Save it as UTF-8, or set encoding under [file]."
+        )
+    return usual["encoding"]
 
 
 def _open_parquet(file: BinaryIO) -> Grid:

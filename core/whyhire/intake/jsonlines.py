@@ -1,6 +1,7 @@
 """JSON Lines, and a JSON list of the same objects."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
@@ -14,6 +15,7 @@ from whyhire.intake.headers import check_width
 from whyhire.values import to_text
 
 MAX_LIST = 32 * 2**20
+REMARKS = re.compile(r"^\ufeff?[ \t]*(#|//|```).*", re.MULTILINE)  # comments and code fences
 
 
 def open_json(text: Callable[[], TextIO], one_list: bool) -> Grid:
@@ -22,7 +24,7 @@ def open_json(text: Callable[[], TextIO], one_list: bool) -> Grid:
         if not one_list:
             while block := next_block(file, BLOCK):
                 yield [_parse(line) for line in block.split("\n")[:-1]]
-        elif isinstance(records := _parse(file.read(MAX_LIST)), list):
+        elif isinstance(records := _parse(REMARKS.sub("", file.read(MAX_LIST))), list):
             yield records
 
     # A record may leave out what it does not know, so any line may bring a new column.
@@ -45,7 +47,7 @@ def open_json(text: Callable[[], TextIO], one_list: bool) -> Grid:
                 rows, faults = [], {}
                 for number, record in enumerate(records[start : start + step], first):
                     if not isinstance(record, dict):
-                        record, faults[number] = {}, "The row is not a JSON object."
+                        record, faults[number] = {}, "The row is not a valid JSON object."
                     rows.append(record.values() if list(record) == names else map(record.get, keys))
                 columns = [to_array(cells) for cells in zip(*rows, strict=True)]
                 yield Chunk(columns, np.arange(first, first + len(rows)), faults)
@@ -55,9 +57,9 @@ def open_json(text: Callable[[], TextIO], one_list: bool) -> Grid:
 
 
 def _parse(text: str) -> Any:
-    """The value, an empty object for a blank line, or None if it is not JSON."""
+    """The value, an empty object for a blank line or a remark, or None if it is not JSON."""
     try:
         # Python and pandas users write NaN for a blank, which only the slower parser takes.
         return (json if "NaN" in text else orjson).loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
-        return None if text.strip() else {}
+        return None if REMARKS.sub("", text).strip() else {}
