@@ -31,9 +31,14 @@ class ByKeys:
     def __init__(self, build: Callable[[Among], sa.ClauseElement]) -> None:
         first, last = (sa.bindparam(end, type_=sa.BigInteger) for end in ("first", "last"))
         self._one = Statement(build(lambda c: c == sa.bindparam("only")))
-        self._span = Statement(build(lambda c: c.between(first, last)))
-        self._gapped = Statement(build(lambda c: c.between(first, last) & ~one_of(c, "gaps")))
-        self._list = Statement(build(lambda c: one_of(c, "listed")))
+        self._span, self._gapped, self._list = (
+            Statement(build(form), wide=True)
+            for form in (
+                lambda c: c.between(first, last),
+                lambda c: c.between(first, last) & ~one_of(c, "gaps"),
+                lambda c: one_of(c, "listed"),
+            )
+        )
 
     def send(self, conn: sa.Connection, keys: Sequence[Any], /, **values: object) -> Reply:
         if len(keys) == 1:
@@ -113,6 +118,7 @@ def _insert(table: sa.Table, if_new: bool) -> Statement:
 
 def _copy(conn: sa.Connection, table: sa.Table, rows: Sequence[Row], if_new: bool) -> bool:
     """False if another job got to some row first, which COPY cannot pass over."""
+    flush(conn)  # so that no other statement's error is taken for this one's
     if if_new:
         try:
             with conn.begin_nested():
@@ -120,7 +126,6 @@ def _copy(conn: sa.Connection, table: sa.Table, rows: Sequence[Row], if_new: boo
         except sa.exc.IntegrityError:
             return False
     declared = (column.type.compile(conn.dialect) for column in table.c)
-    flush(conn)
     with (
         driver(conn) as connection,
         connection.cursor().copy(f"COPY {_target(table)} FROM STDIN (FORMAT BINARY)") as copy,

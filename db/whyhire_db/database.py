@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -70,6 +71,8 @@ class Database:
         for statement in _ON_CONNECT[self.engine.name]:
             connection.execute(statement)
         connection.commit()
+        if self.engine.name == "postgresql":
+            connection.prepare_threshold = sys.maxsize  # only a `Statement` may keep its plan
 
     def read(self) -> sa.Connection:
         """A connection for `with`, on which each statement sees what was last committed."""

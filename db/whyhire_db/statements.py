@@ -32,7 +32,7 @@ class _Compiled(NamedTuple):
     constants: dict[str, Any]
     inward: Converters
     outward: Converters
-    prepare: bool | None  # a plan that is kept would not know how long a list is
+    prepare: bool
 
 
 class Reply:
@@ -79,16 +79,23 @@ class Reply:
 
 
 class Statement:
-    """It takes its parameters, and the columns that an insert or an update sets, by name."""
+    """It takes its parameters, and the columns that an insert or an update sets, by name.
 
-    def __init__(self, clause: sa.ClauseElement, *, only_postgresql: bool = False) -> None:
-        self._clause, self._only_postgresql = clause, only_postgresql
+    PostgreSQL keeps its plan, unless it is `wide`: about a number of rows that varies. A plan for
+    that, made while the tables were small, can take quadratic time once they are not.
+    """
+
+    def __init__(
+        self, clause: sa.ClauseElement, *, wide: bool = False, only_postgresql: bool = False
+    ) -> None:
+        self._clause, self._prepare, self._only_postgresql = clause, not wide, only_postgresql
         self._compiled: dict[tuple[object, ...], _Compiled] = {}
 
     def send(self, conn: sa.Connection, /, **values: object) -> Reply:
         on_sqlite = is_sqlite(conn)
         if (compiled := self._compiled.get(key := (on_sqlite, *values))) is None:
-            compiled = self._compiled[key] = _compile(self._clause, on_sqlite, list(values))
+            compiled = _compile(self._clause, on_sqlite, list(values), self._prepare)
+            self._compiled[key] = compiled
         given = compiled.constants | values
         reply = Reply(conn, compiled, _convert([given[n] for n in compiled.names], compiled.inward))
         if not on_sqlite:
@@ -108,16 +115,20 @@ def flush(conn: sa.Connection) -> None:
     spare = conn.info.setdefault("cursors", {})
     with driver(conn) as connection:
         cursors = [spare.pop(r._compiled.text, None) or _raw_cursor()(connection) for r in queue]
-        with connection.pipeline() if len(queue) > 1 else nullcontext():
+        try:
+            with connection.pipeline() if len(queue) > 1 else nullcontext():
+                for cursor, reply in zip(cursors, queue, strict=True):
+                    text, prepare = reply._compiled.text, reply._compiled.prepare
+                    cursor.execute(text, reply._values, prepare=prepare, binary=True)
+        finally:
+            # Even after an error, since an unmet expectation before it is the likely cause.
             for cursor, reply in zip(cursors, queue, strict=True):
-                text, prepare = reply._compiled.text, reply._compiled.prepare
-                cursor.execute(text, reply._values, prepare=prepare, binary=True)
-        for cursor, reply in zip(cursors, queue, strict=True):
-            reply._receive(cursor.fetchall() if cursor.pgresult.nfields else [], cursor.rowcount)
-            if cursor.rowcount <= 1:  # it also keeps its rows
-                spare[reply._compiled.text] = cursor
-    for reply in queue:
-        reply._check()
+                if (result := cursor.pgresult) is None:
+                    break
+                reply._receive(cursor.fetchall() if result.nfields else [], cursor.rowcount)
+                reply._check()
+                if cursor.rowcount <= 1:  # it also keeps its rows
+                    spare[reply._compiled.text] = cursor
 
 
 _COMMIT = Statement(sa.text("COMMIT"))
@@ -179,7 +190,9 @@ def _array(values: Sequence[Any]) -> object:
     return list(values) if values and isinstance(values[0], str) else f"{{{_json(values)[1:-1]}}}"
 
 
-def _compile(clause: sa.ClauseElement, on_sqlite: bool, given: list[str]) -> _Compiled:
+def _compile(
+    clause: sa.ClauseElement, on_sqlite: bool, given: list[str], prepare: bool
+) -> _Compiled:
     dialect = sqlite.dialect() if on_sqlite else postgresql.dialect(paramstyle="numeric_dollar")
     compiled: Any = clause.compile(dialect=dialect, column_keys=given)
     names, binds = compiled.positiontup, compiled.binds
@@ -196,7 +209,7 @@ def _compile(clause: sa.ClauseElement, on_sqlite: bool, given: list[str]) -> _Co
         {name: binds[name].value for name in names if not binds[name].required},
         converters([binds[name] for name in names], into),
         converters(getattr(clause, "exported_columns", ()), out_of),
-        False if any(isinstance(binds[name].type, sa.ARRAY) for name in names) else None,
+        prepare,
     )
 
 

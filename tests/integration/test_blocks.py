@@ -11,11 +11,14 @@ import sqlalchemy as sa
 
 from tests.integration.test_scoring import WEAK, once_after_computing, order, put, whole_feed
 from whyhire_db import blocks, candidates, exports, models, profiles, ranking, results, rights
+from whyhire_db.advice import Options
 from whyhire_db.tables import candidates as tables
+from whyhire_db.tables.jobs import jobs
 from whyhire_worker.dispatch import control
 from whyhire_worker.dispatch.intake import Submission
 from whyhire_worker.jobs import scoring
 from whyhire_worker.loading import load
+from whyhire_worker.runner import Runner
 
 EDGES = [0.0, 5e-324, 1e-300, 0.25, np.nextafter(0.5, 0), 0.5, np.nextafter(1, 0), 1.0]
 
@@ -95,6 +98,7 @@ def disturb(service, draw):
 def assert_every_view_is_right(service):
     pool, db = service.pool(), service.dispatcher.db
     with service.read() as conn:
+        assert not conn.scalars(sa.select(jobs.c.error).filter_by(state="failed")).all()
         live = models.live(conn, pool)
         stored = everything_in(conn, tables.results)
         assert stored == everything_in(conn, tables.ranks)
@@ -153,6 +157,31 @@ def test_results_are_right_when_workers_race(on_servers):
         done.result()
     on_servers.drain()
     assert_every_view_is_right(on_servers)
+
+
+@pytest.mark.parametrize("size", [2, 40])
+def test_a_job_goes_on_however_often_others_store_its_results_first(service, monkeypatch, size):
+    pool, compute = service.trained_pool(advice=False), scoring._compute
+    ids, rivals = [f"new{number}" for number in range(size)], []
+    for id_ in ids:
+        (stored,), own = put(service, pool, Submission(id_, WEAK))
+        rivals.append((stored.key, own))
+    job, runner = order(service, "advise", ids, advice=Options()), Runner(service.dispatcher, [])
+
+    def overtaken(run, request, model, keys):
+        found = compute(run, request, model, keys)
+        if run.job.id == job.id:
+            runner.run(dict(rivals)[keys[-1]].id)
+        return found
+
+    monkeypatch.setattr(scoring, "_compute", overtaken)
+    runner.run(job.id)
+    runner.stop()
+    job = service.job(job)
+    assert (job.state, job.attempt) == ("done", 1)
+    with service.read() as conn:
+        assert [r.candidate for r in control.listed_results(conn, job) if r.advice] == ids
+    assert_every_view_is_right(service)
 
 
 def test_a_result_is_stored_once_across_a_promotion_and_its_rollback(service, monkeypatch):

@@ -4,7 +4,7 @@ import socket
 import pytest
 import sqlalchemy as sa
 
-from whyhire_db import log, pools
+from whyhire_db import log, pools, profiles, ranking
 from whyhire_db.bulk import ByKeys, insert_rows
 from whyhire_db.statements import Statement
 from whyhire_db.tables.candidates import identities
@@ -96,3 +96,15 @@ def test_settings_that_were_undone_are_not_remembered(service):
     assert service.pool().settings.retention_days is None
     change(2)
     assert service.pool().settings.retention_days == 2
+
+
+def test_no_plan_is_kept_for_a_range_or_a_list(on_servers):
+    pool = on_servers.trained_pool()
+    with on_servers.read() as conn:
+        for _ in range(12):
+            for keys in (pool.keys[:1], pool.keys[:50], pool.keys[:50:5]):
+                profiles.newest(conn, keys if keys.step == 1 else list(keys), [])
+            ranking.newest(conn, pool)
+        kept = conn.exec_driver_sql("SELECT statement FROM pg_prepared_statements").scalars().all()
+    assert any("FROM profiles" in text for text in kept)
+    assert not [text for text in kept if "candidate_id BETWEEN" in text or "ANY(" in text]

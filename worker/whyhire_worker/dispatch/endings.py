@@ -5,6 +5,7 @@ ask the database.
 """
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
@@ -14,12 +15,13 @@ if TYPE_CHECKING:
     import redis
 
 _CHANNEL = "whyhire.done"
+_REST_SECONDS = 10
 
 
 class Endings:
     def __init__(self, broker_url: str | None) -> None:
         self.heard = False  # whether this process is being told
-        self._url = broker_url
+        self._url, self._resting_until = broker_url, 0.0
         self._listener: threading.Thread | None = None
 
     @cached_property
@@ -30,9 +32,11 @@ class Endings:
         return redis.Redis.from_url(str(self._url), socket_keepalive=True, **limits)
 
     def tell(self, job_id: str) -> None:
-        if self._url is not None:
-            with suppress(Exception):
+        if self._url is not None and time.monotonic() > self._resting_until:
+            try:
                 self._redis.publish(_CHANNEL, job_id)
+            except Exception:  # otherwise each job would wait out the timeout of a frozen Redis
+                self._resting_until = time.monotonic() + _REST_SECONDS
 
     def listen(self, hear: Callable[[str], None]) -> None:
         """Pass each id to `hear`, in a thread that ends with its connection. Call it again then."""
