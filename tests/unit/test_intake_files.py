@@ -1,6 +1,7 @@
 import io
 import json
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -163,24 +164,30 @@ def test_a_workbook_that_unpacks_too_far_is_refused(monkeypatch):
 
 def test_an_accent_late_in_a_windows_file_is_read():
     rows = "".join(f"{n},1,1,Paris,m,no\n" for n in range(9000))
-    data = f"{HEADER}{rows}x,1,1,Orléans,m,no".encode("cp1252")
-    assert read_table(data, SPEC).City["x"] == "Orléans"
+    data = f"{HEADER}{rows}x,1,1,Besançon,m,no\ny,1,1,Orléans,m,no".encode("cp1252")
+    assert read_table(data, SPEC).City[-2:].tolist() == ["Besançon", "Orléans"]
 
 
 @pytest.mark.parametrize(
     ("encoding", "cities"),
     [
         ("cp1250", "Łódź Gdańsk Białystok Poznań Częstochowa Wrocław"),
+        ("cp1251", "Москва Казань Новосибирск"),
+        ("cp1252", "Genève Orléans Málaga Malmö Tromsø Coruña"),
         ("cp1254", "İstanbul Eskişehir Muğla Şanl\u0131urfa Diyarbak\u0131r Tekirdağ"),
         ("cp1257", "Šiauliai Klaipėda Panevėžys Marijampolė Mažeikiai Kėdainiai"),
     ],
 )
-def test_accents_that_western_european_would_garble_are_asked_about(encoding, cities):
-    rows = "".join(f"{n},1,1,{city},m,no\n" for n, city in enumerate(cities.split()))
-    data = f"{HEADER}{rows}".encode(encoding)
-    with pytest.raises(IntakeError, match=f"may be .*{encoding[2:]}.*set encoding"):
-        read_table(data, SPEC)
-    assert read_table(data, changed(file={"encoding": encoding})).City.tolist() == cities.split()
+def test_a_code_page_is_read_right_or_asked_about(encoding, cities):
+    for some in (cities.split(), *(zip(cities.split()) if encoding == "cp1252" else ())):
+        rows = "".join(f"{n},1,1,{city},m,no\n" for n, city in enumerate(some))
+        data = f"{HEADER}{rows}".encode(encoding)
+        try:
+            table = read_table(data, SPEC)
+        except IntakeError as error:
+            table = read_table(data, changed(file={"encoding": encoding}))
+            assert re.search(f"may be .*{encoding[2:]}.*set encoding", str(error))  # noqa: PT017
+        assert table.City.tolist() == list(some)
 
 
 def test_spellings_of_a_group_become_the_commonest():

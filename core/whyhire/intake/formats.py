@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -29,9 +28,9 @@ MAX_BYTES = 4 * 2**30
 FORMATS = "CSV, TSV, Excel, Parquet or JSON Lines"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ASCII_LINE = re.compile(rb"^[\x01-\x09\x0b-\x7f]*\n", re.MULTILINE)
-# A table has too little prose to tell these for certain from Western European, the commonest by
-# far. So that is taken where it is nearly as likely, and otherwise the user is asked.
-_LIKE_WESTERN, _NEARLY = ("cp1250", "cp1254", "cp1257", "cp1258"), 0.85
+# A table has little prose to judge by. Western European is the commonest code page by far, so it
+# is taken when nearly as likely as the best guess. Between these odds, the user is asked.
+_WESTERN, _DOUBT = "Windows-1252", (0.5, 0.85)
 _FOREIGN = {b"%PDF": "a PDF", b"\x1f\x8b": "compressed", b"\x89PNG": "an image"}
 
 
@@ -102,22 +101,26 @@ def _encoding(file: BinaryIO) -> str:
     stretches = iter(lambda: file.read(2**16) + file.readline(2**16), b"")
     head = next(stretches, b"")
     sample = next((part for part in chain([head], stretches) if not part.isascii()), head)
-    detect = partial(
-        chardet.detect,
-        sample := _ASCII_LINE.sub(b"", sample),
+    sample = _ASCII_LINE.sub(b"", sample)
+    guesses = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         prefer_superset=True,
     )
-    usual, best = detect(exclude_encodings=_LIKE_WESTERN), detect()
-    if usual["encoding"] is None or best["encoding"] is None:
+    if (best := guesses[0]["encoding"]) is None:
         raise IntakeError(f"The file is not {FORMATS}. Save it as one of them.")
-    readings = {sample.decode(str(guess["encoding"]), "replace") for guess in (usual, best)}
-    if len(readings) > 1 and usual["confidence"] < _NEARLY * best["confidence"]:
+    text = sample.decode(_WESTERN, "replace")
+    alike = (g for g in guesses if sample.decode(str(g["encoding"]), "replace") == text)
+    odds = next((g["confidence"] / guesses[0]["confidence"] for g in alike if g["confidence"]), 0)
+    if best.lower().startswith("utf") or odds < _DOUBT[0]:
+        return best
+    if odds < _DOUBT[1]:
         raise IntakeError(
-            f"The file does not say how its accents are encoded, and may be {best['encoding']} "
-            f"or {usual['encoding']}. Save it as UTF-8, or set encoding under [file]."
+            f"The file does not say how its accents are encoded, and may be {best} or {_WESTERN}. "
+            "Save it as UTF-8, or set encoding under [file]."
         )
-    return usual["encoding"]
+    return _WESTERN
 
 
 def _open_parquet(file: BinaryIO) -> Grid:
