@@ -15,6 +15,7 @@ from whyhire_db.pools import Pool
 from whyhire_db.tables.candidates import candidates, identities
 
 SAMPLE = 1000
+_RUN = 4  # neighbours share a block, so a sample in runs reads fewer
 _C, _I = candidates.c, identities.c
 _POINTERS = sa.select(_C.id, _C.result_version).where(_C.result_model_id == sa.bindparam("model"))
 _POINTED = ByKeys(lambda among: _POINTERS.where(among(_C.id)).order_by(_C.id))
@@ -84,16 +85,18 @@ def newest(
     return _listed(conn, sa.and_(among(_I.candidate_id, keys), *matches), limit)
 
 
-def sample_keys(pool: Pool, most: int) -> list[int]:
-    picks = np.random.default_rng(0).choice(pool.keys_issued, min(pool.keys_issued, most), False)
-    return np.sort(picks + pool.keys.start).tolist()
+def sample_keys(pool: Pool, most: int, run: int = 1) -> list[int]:
+    """A random choice of keys, in order, in runs of this many neighbours."""
+    starts = pool.keys[::run]
+    picks = np.random.default_rng(0).choice(len(starts), min(len(starts), most // run), False)
+    return [key for pick in np.sort(picks).tolist() for key in pool.keys[pick * run :][:run]]
 
 
 def sample_scores(conn: sa.Connection, pool: Pool) -> list[float]:
     """The live model's scores: everyone's, or those of `SAMPLE` candidates in a larger pool."""
     if (model_id := pool.live_model_id) is None:
         return []
-    pointed = _POINTED.send(conn, sample_keys(pool, SAMPLE), model=model_id).rows
+    pointed = _POINTED.send(conn, sample_keys(pool, SAMPLE, _RUN), model=model_id).rows
     scores = blocks.scores(conn, model_id, *by_column(pointed, 2))
     return scores[~np.isnan(scores)].tolist()
 
