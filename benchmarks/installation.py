@@ -10,6 +10,7 @@ from tests.service import Service
 from whyhire.reports.spreadsheet import to_csv
 from whyhire.sample import sample_spec, sample_table
 from whyhire_db import models, pools, workers
+from whyhire_db.pool_settings import PoolSettings
 from whyhire_db.settings import Settings
 from whyhire_worker.dispatch import control, intake
 from whyhire_worker.dispatch.requests import Importing
@@ -55,7 +56,7 @@ def trained_pool(service, name):
     with service.write() as conn:
         version = models.add(conn, pool, card, bundle, "benchmark")
         models.make_live(conn, pool, version, "benchmark", "Timing", manual=True)
-        settings = pools.PoolSettings(retrain=None, audit=None, bulk_advice=False)
+        settings = PoolSettings(retrain=None, audit=None, bulk_advice=False)
         return pools.set_settings(conn, pool, settings, "benchmark")
 
 

@@ -22,7 +22,8 @@ from whyhire_cli.supervisor import Supervisor
 from whyhire_db import audits, exports, files, models, pools, rights
 from whyhire_db.advice import Options
 from whyhire_db.jobs import Job
-from whyhire_db.pools import Pool, PoolSettings
+from whyhire_db.pool_settings import PoolSettings
+from whyhire_db.pools import Pool
 from whyhire_worker.dispatch import intake, orders
 from whyhire_worker.dispatch.broker import require_torch
 from whyhire_worker.dispatch.dispatcher import Dispatcher

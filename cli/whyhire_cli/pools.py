@@ -4,6 +4,7 @@ import click
 
 from whyhire_cli.listing import moment, print_rows
 from whyhire_cli.service import actor, connect, reading, writing
+from whyhire_db.pool_settings import PoolSettings
 
 
 @click.group()
@@ -85,7 +86,7 @@ def settings(name: str, changes: tuple[str, ...]) -> None:
     given = {key: value or None for key, _, value in (change.partition("=") for change in changes)}
     with writing(name) as (conn, pool):
         try:
-            wanted = pools.PoolSettings.model_validate(pool.settings.model_dump() | given)
+            wanted = PoolSettings.model_validate(pool.settings.model_dump() | given)
         except ValidationError as error:
             problems = (f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
             raise click.ClickException("\n".join(problems)) from None

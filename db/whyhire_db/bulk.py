@@ -10,7 +10,8 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from whyhire_db.statements import Reply, Row, Statement, driver, flush, is_sqlite, one_of
+from whyhire_db.compiling import one_of
+from whyhire_db.statements import Reply, Row, Statement, driver, flush, is_sqlite
 
 _MANY = 30  # rows; below this, starting a COPY costs more than it saves
 _DENSE = 1.25  # a range up to this many times as long as a list is the quicker to read

@@ -52,18 +52,27 @@ def _has_row(table: sa.Table) -> sa.ColumnElement[bool]:
 
 
 @cache
-def _query(*tables: sa.Table) -> ByKeys:
+def _query(everyone: bool, *tables: sa.Table) -> ByKeys:
     def build(among: Among) -> sa.Select:
-        return profiles.newest_among(among).add_columns(_STANDING, *map(_has_row, tables))
+        present = list(map(_has_row, tables))
+        query = profiles.newest_among(among).add_columns(_STANDING, *present)
+        return query if everyone else query.where(~sa.and_(_STANDING == _POINTED, *present))
 
     return ByKeys(build)
 
 
 def survey(
-    conn: sa.Connection, model_id: int, keys: Ids, names: Iterable[str], shelves: Sequence[Shelf]
+    conn: sa.Connection,
+    model_id: int,
+    keys: Ids,
+    names: Iterable[str],
+    shelves: Sequence[Shelf],
+    *,
+    everyone: bool,
 ) -> Coverage:
+    """Those who need nothing are left out, unless `everyone` is wanted."""
     labels = {f"{t.name}_{name}": value for t, named in shelves for name, value in named.items()}
-    query = _query(*(shelf.table for shelf in shelves))
+    query = _query(everyone, *(shelf.table for shelf in shelves))
     rows = sorted(query.send(conn, keys, model=model_id, **labels).rows)
     columns = by_column(rows, 6 + len(shelves))
     batch, standing = profiles.unpack(conn, columns[:5], names), np.array(columns[5], np.int8)

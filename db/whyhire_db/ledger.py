@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from whyhire_db import files, jobs, models
+from whyhire_db import jobs, models
 from whyhire_db.database import Database
 from whyhire_db.jobs import Job
 from whyhire_db.models import Version
@@ -22,7 +22,7 @@ from whyhire_db.tables.pools import pools
 
 MAX_STRIKES = 3
 _J = table.c
-_UNPUBLISHED = {"published_at": 0.0, "publications": 0}
+UNPUBLISHED = {"published_at": 0.0, "publications": 0}
 
 
 class LostClaimError(Exception):
@@ -157,57 +157,5 @@ def release(
             f"A worker stopped or stalled on each of {MAX_STRIKES} attempts at this job. "
             "Check the workers' logs and memory, then retry it.",
         )
-    values = {"state": "queued", "lease_until": None, **_UNPUBLISHED}
+    values = {"state": "queued", "lease_until": None, **UNPUBLISHED}
     return update(conn, job, strikes=strikes + strike, queue=queue or job.queue, **values)
-
-
-def expired(conn: sa.Connection) -> list[Job]:
-    query = sa.select(table).where(_J.state == "running", _J.lease_until < time.time())
-    return [Job(*row) for row in conn.execute(query)]
-
-
-def overdue(conn: sa.Connection, queue: str, patience: float, *, backoff: bool) -> list[str]:
-    """Mark as published, and return, the waiting jobs whose messages may have been lost.
-
-    A backlog looks like loss, so with `backoff` the wait grows with each publication.
-    """
-    now = time.time()
-    wait = patience * _J.publications * _J.publications if backoff else patience
-    due = sa.select(_J.id).where(_J.state == "queued", _J.queue == queue, ~HELD)
-    due = due.where(_J.published_at + wait < now).order_by(_J.created_at).limit(5000)
-    if ids := list(conn.scalars(due.with_for_update(skip_locked=True))):
-        marked = {"published_at": now, "publications": _J.publications + 1}
-        conn.execute(table.update().where(_J.id.in_(ids)).values(**marked))
-    return ids
-
-
-def mark_unpublished(conn: sa.Connection, ids: list[str]) -> None:
-    conn.execute(table.update().where(_J.id.in_(ids)).values(**_UNPUBLISHED))
-
-
-_LAST_DONE = (
-    sa.select(_J.finished_at)
-    .where(_J.state == "done", _J.finished_at > sa.bindparam("since"))
-    .where(_J.queue == sa.bindparam("queue"))
-    .order_by(_J.finished_at.desc())
-    .limit(1)
-)
-
-
-def seconds_idle(conn: sa.Connection, queue: str, most: float) -> float:
-    """How long ago a job of this queue was last done, up to `most`."""
-    now = time.time()
-    last = conn.scalar(_LAST_DONE, {"queue": queue, "since": now - most})
-    return most if last is None else now - last
-
-
-def waiting_queues(conn: sa.Connection) -> list[str]:
-    return list(conn.scalars(sa.select(_J.queue).where(_J.state == "queued", ~HELD).distinct()))
-
-
-def purge(conn: sa.Connection, before: float) -> int:
-    """Delete some of the jobs that ended before this time. Results are not affected."""
-    old = sa.select(_J.id).where(_J.state.in_(("done", "failed", "cancelled")))
-    ids = list(conn.scalars(old.where(_J.finished_at < before).limit(5000)))
-    files.delete(conn, *ids)
-    return conn.execute(table.delete().where(_J.id.in_(ids))).rowcount

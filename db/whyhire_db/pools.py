@@ -1,4 +1,4 @@
-"""Pools: their specs, settings and locks."""
+"""Pools: reading, changing and locking them."""
 
 import re
 import secrets
@@ -6,20 +6,16 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
-from cronsim import CronSim, CronSimError
-from pydantic import Field, field_validator
 
 from whyhire.errors import ConflictError, NotFoundError, RequestError
-from whyhire.records import Record
 from whyhire.spec import Spec
 from whyhire.values import fold
 from whyhire_db import log
 from whyhire_db.bulk import upsert
+from whyhire_db.pool_settings import PoolSettings
 from whyhire_db.statements import Reply, Statement
 from whyhire_db.tables.pools import pools
 
@@ -27,43 +23,6 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
 _KEYS_PER_POOL = 10**10
 _STATE_LOCK, _INTAKE_LOCK = 1, 2
 _GONE = "for this job any more"
-
-
-class PoolSettings(Record):
-    """How a pool is run. Unlike the spec, these take effect at once."""
-
-    retrain: str | None = Field(
-        default="0 3 * * MON", max_length=200, description="Cron; null for never"
-    )
-    audit: str | None = Field(
-        default="0 4 1 * *", max_length=200, description="Cron; null for never"
-    )
-    time_zone: str = Field(default="UTC", max_length=64)
-    bulk_advice: bool = Field(
-        default=True, description="Advise everyone after an import or a promotion"
-    )
-    retention_days: int | None = Field(
-        default=None, ge=1, le=36500, description="Null keeps everyone"
-    )
-
-    @field_validator("retrain", "audit")
-    @classmethod
-    def _check_cron(cls, cron: str | None) -> str | None:
-        try:
-            if cron is not None:
-                next(CronSim(cron, datetime.now(UTC)))
-        except (CronSimError, StopIteration, ValueError) as error:
-            raise ValueError(f"not a cron schedule such as '0 3 * * MON' ({error})") from None
-        return cron
-
-    @field_validator("time_zone")
-    @classmethod
-    def _check_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError("not a time zone such as 'America/New_York'") from None
-        return name
 
 
 @dataclass(frozen=True)

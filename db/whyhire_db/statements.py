@@ -6,19 +6,17 @@ one round trip, when a reply is read, when any other statement runs, and at the 
 no round trips, so there a statement runs at once.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
-import orjson
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.ext.compiler import compiles
+
+from whyhire_db.compiling import Compiled, compile_for, convert
 
 Row = Any  # the driver's own tuple
-Converters = list[tuple[int, Callable[[Any], Any]]]
 _queues: WeakKeyDictionary[object, list["Reply"]] = WeakKeyDictionary()  # by driver's connection
 
 
@@ -26,21 +24,12 @@ def is_sqlite(conn: sa.Connection) -> bool:
     return conn.dialect.name == "sqlite"
 
 
-class _Compiled(NamedTuple):
-    text: str
-    names: Sequence[str]
-    constants: dict[str, Any]
-    inward: Converters
-    outward: Converters
-    prepare: bool
-
-
 class Reply:
     """What a statement gives. Read it while its connection is open."""
 
     __slots__ = ("_compiled", "_conn", "_count", "_expected", "_rows", "_values")
 
-    def __init__(self, conn: sa.Connection, compiled: _Compiled, values: list[Any]) -> None:
+    def __init__(self, conn: sa.Connection, compiled: Compiled, values: list[Any]) -> None:
         self._conn, self._compiled, self._values = conn, compiled, values
         self._rows: list[Row] | None = None
         self._count = 0
@@ -74,7 +63,7 @@ class Reply:
 
     def _receive(self, rows: list[Row], count: int) -> None:
         if outward := self._compiled.outward:
-            rows = [tuple(_convert(list(row), outward)) for row in rows]
+            rows = [tuple(convert(list(row), outward)) for row in rows]
         self._rows, self._count = rows, max(count, 0)
 
 
@@ -89,15 +78,15 @@ class Statement:
         self, clause: sa.ClauseElement, *, wide: bool = False, only_postgresql: bool = False
     ) -> None:
         self._clause, self._prepare, self._only_postgresql = clause, not wide, only_postgresql
-        self._compiled: dict[tuple[object, ...], _Compiled] = {}
+        self._compiled: dict[tuple[object, ...], Compiled] = {}
 
     def send(self, conn: sa.Connection, /, **values: object) -> Reply:
         on_sqlite = is_sqlite(conn)
         if (compiled := self._compiled.get(key := (on_sqlite, *values))) is None:
-            compiled = _compile(self._clause, on_sqlite, list(values), self._prepare)
+            compiled = compile_for(self._clause, on_sqlite, list(values), self._prepare)
             self._compiled[key] = compiled
         given = compiled.constants | values
-        reply = Reply(conn, compiled, _convert([given[n] for n in compiled.names], compiled.inward))
+        reply = Reply(conn, compiled, convert([given[n] for n in compiled.names], compiled.inward))
         if not on_sqlite:
             _queues.setdefault(conn.connection.dbapi_connection, []).append(reply)
         elif not self._only_postgresql:
@@ -120,15 +109,21 @@ def flush(conn: sa.Connection) -> None:
                 for cursor, reply in zip(cursors, queue, strict=True):
                     text, prepare = reply._compiled.text, reply._compiled.prepare
                     cursor.execute(text, reply._values, prepare=prepare, binary=True)
-        finally:
-            # Even after an error, since an unmet expectation before it is the likely cause.
-            for cursor, reply in zip(cursors, queue, strict=True):
-                if (result := cursor.pgresult) is None:
-                    break
-                reply._receive(cursor.fetchall() if result.nfields else [], cursor.rowcount)
-                reply._check()
-                if cursor.rowcount <= 1:  # it also keeps its rows
-                    spare[reply._compiled.text] = cursor
+        except connection.IntegrityError:
+            _collect(queue, cursors, spare)  # an unmet expectation before it is the likely cause
+            raise
+        _collect(queue, cursors, spare)
+
+
+def _collect(queue: list[Reply], cursors: list[Any], spare: dict[str, Any]) -> None:
+    """Fill and check the replies, up to any statement that failed."""
+    for cursor, reply in zip(cursors, queue, strict=True):
+        if (result := cursor.pgresult) is None:
+            return
+        reply._receive(cursor.fetchall() if result.nfields else [], cursor.rowcount)
+        reply._check()
+        if cursor.rowcount <= 1:  # a cursor also keeps its rows
+            spare[reply._compiled.text] = cursor
 
 
 _COMMIT = Statement(sa.text("COMMIT"))
@@ -172,59 +167,3 @@ def _raw_cursor() -> Any:
     from psycopg import RawCursor  # an installation on SQLite never loads it
 
     return RawCursor
-
-
-def _convert(values: list[Any], converters: Converters) -> list[Any]:
-    for position, convert in converters:
-        if values[position] is not None:
-            values[position] = convert(values[position])
-    return values
-
-
-def _json(value: object) -> str:
-    return orjson.dumps(value).decode()
-
-
-def _array(values: Sequence[Any]) -> object:
-    """The driver takes a microsecond to write each number of a list."""
-    return list(values) if values and isinstance(values[0], str) else f"{{{_json(values)[1:-1]}}}"
-
-
-def _compile(
-    clause: sa.ClauseElement, on_sqlite: bool, given: list[str], prepare: bool
-) -> _Compiled:
-    dialect = sqlite.dialect() if on_sqlite else postgresql.dialect(paramstyle="numeric_dollar")
-    compiled: Any = clause.compile(dialect=dialect, column_keys=given)
-    names, binds = compiled.positiontup, compiled.binds
-    into = {sa.JSON: _json, sa.ARRAY: _json if on_sqlite else _array}
-    out_of = {sa.JSON: orjson.loads, sa.Boolean: bool} if on_sqlite else {}
-
-    def converters(columns: Sequence[Any], by_type: dict[Any, Any]) -> Converters:
-        kinds = (type(column.type) for column in columns)
-        return [(place, by_type[kind]) for place, kind in enumerate(kinds) if kind in by_type]
-
-    return _Compiled(
-        compiled.string,
-        names,
-        {name: binds[name].value for name in names if not binds[name].required},
-        converters([binds[name] for name in names], into),
-        converters(getattr(clause, "exported_columns", ()), out_of),
-        prepare,
-    )
-
-
-class _OneOf(sa.FunctionElement[bool]):
-    inherit_cache = True
-
-
-def one_of(column: sa.ColumnElement, name: str) -> sa.ColumnElement[bool]:
-    """The column is in the list of this name. Unlike IN, it is one statement for any length."""
-    return _OneOf(column, sa.bindparam(name, type_=sa.ARRAY(column.type)))
-
-
-@compiles(_OneOf)
-def _write_one_of(element: _OneOf, compiler: Any, **options: Any) -> str:
-    column, values = (compiler.process(clause, **options) for clause in element.clauses)
-    if compiler.dialect.name == "sqlite":
-        return f"({column} IN (SELECT value FROM json_each({values})))"
-    return f"({column} = ANY({values}))"

@@ -24,6 +24,7 @@ from tests.faults.saboteur import Sabotage
 from tests.servers import Postgres, Redis, wait_until
 from tests.service import Service, small_history
 from whyhire_db import blocks, candidates, jobs, keys, ledger, models, pools
+from whyhire_db.pool_settings import PoolSettings
 from whyhire_db.settings import Settings
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables.jobs import jobs as job_table
@@ -87,7 +88,7 @@ def prepare(service, size):
     assert service.pool().live_model_id == pool.live_model_id
     service.finish(service.upload(pool, undecided(size.candidates, HISTORY), advice=False))
     with service.write() as conn:
-        settings = pools.PoolSettings(retrain=None, audit=None, bulk_advice=True)
+        settings = PoolSettings(retrain=None, audit=None, bulk_advice=True)
         pools.set_settings(conn, pool, settings, "test")
         return keys.create(conn, "admin", None, "", "test")[1], candidates.get(conn, pool, "c0").key
 

@@ -1,3 +1,5 @@
+import os
+import select
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -26,3 +28,20 @@ def test_a_broker_behind_tls_must_show_a_valid_certificate(embedded):
     settings = replace(embedded.settings, broker_url="rediss://127.0.0.1:1/0")
     connection = make_celery(settings, impatient=True).connection_for_write()  # not yet connected
     assert connection.ssl == {"ssl_cert_reqs": "required"}
+
+
+def test_the_embedded_broker_rings_and_a_worker_answers(embedded):
+    with embedded.process("worker", "--queue=single") as worker:
+        try:
+            bell = embedded.settings.home / "broker/single/bell"
+            wait_until(bell.is_fifo, what="the worker")
+            pipe = os.open(bell, os.O_RDONLY | os.O_NONBLOCK)
+            worker.send_signal(signal.SIGSTOP)
+            job = send(embedded)
+            assert select.select([pipe], [], [], 10)[0]
+            worker.send_signal(signal.SIGCONT)
+            assert embedded.wait(job, 60).finished
+            wait_until(lambda: not select.select([pipe], [], [], 0)[0], 10)
+            os.close(pipe)
+        finally:
+            worker.send_signal(signal.SIGCONT)

@@ -13,7 +13,7 @@ from whyhire import Spec
 from whyhire.errors import ConflictError
 from whyhire_db import audits, jobs, models, pools
 from whyhire_db.advice import Options
-from whyhire_db.pools import PoolSettings
+from whyhire_db.pool_settings import PoolSettings
 from whyhire_worker.dispatch import control, intake
 from whyhire_worker.dispatch.intake import Submission
 from whyhire_worker.dispatch.requests import Training

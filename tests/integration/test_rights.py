@@ -20,6 +20,7 @@ from tests.service import small_history
 from whyhire.errors import ConflictError, NotFoundError
 from whyhire_db import blocks, candidates, feed, models, pools, rights
 from whyhire_db.advice import Options
+from whyhire_db.pool_settings import PoolSettings
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables import metadata
 from whyhire_worker.dispatch import orders
@@ -133,7 +134,7 @@ def test_retention_spares_the_recent_and_those_under_a_hold(service, monkeypatch
         service, pool, *(Submission(id_, WEAK) for id_ in ("old", "held", "decided"))
     )
     with service.write() as conn:
-        pools.set_settings(conn, pool, pools.PoolSettings(retention_days=30), "test")
+        pools.set_settings(conn, pool, PoolSettings(retention_days=30), "test")
         rights.set_legal_hold(conn, pool, held.key, True, "test")
     later = time.time() + 31 * 86400
     monkeypatch.setattr(time, "time", lambda: later)

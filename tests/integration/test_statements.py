@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from whyhire_db import log, pools, profiles, ranking
 from whyhire_db.bulk import ByKeys, insert_rows
+from whyhire_db.pool_settings import PoolSettings
 from whyhire_db.statements import Statement
 from whyhire_db.tables.candidates import identities
 
@@ -87,7 +88,7 @@ def test_settings_that_were_undone_are_not_remembered(service):
 
     def change(days):
         with service.write() as conn:
-            pools.set_settings(conn, pool, pools.PoolSettings(retention_days=days), "test")
+            pools.set_settings(conn, pool, PoolSettings(retention_days=days), "test")
             if days == 1:
                 raise UnexpectedError
 

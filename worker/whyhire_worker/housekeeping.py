@@ -4,7 +4,7 @@ import logging
 import time
 
 from whyhire.errors import ConflictError
-from whyhire_db import files, ledger, pools, rights, workers
+from whyhire_db import backlog, files, pools, rights, workers
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 
 DAY = 86400
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 def tidy(dispatcher: Dispatcher) -> None:
     with dispatcher.write() as conn:
         files.expire(conn, time.time() - DAY)
-        ledger.purge(conn, time.time() - JOB_DAYS * DAY)
+        backlog.purge(conn, time.time() - JOB_DAYS * DAY)
         workers.forget_silent(conn)
 
 

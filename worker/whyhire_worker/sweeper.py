@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 
-from whyhire_db import ledger
+from whyhire_db import backlog, ledger
 from whyhire_db.ledger import LostClaimError
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 
@@ -15,22 +15,22 @@ logger = logging.getLogger(__name__)
 def sweep(dispatcher: Dispatcher) -> None:
     """Any number of processes may do this at once. Expiring leases needs no broker."""
     with dispatcher.read() as conn:
-        expired = ledger.expired(conn)
+        expired = backlog.expired(conn)
     for job in expired:
         with suppress(LostClaimError), dispatcher.write() as conn:
             ledger.release(conn, job, strike=True)
             logger.warning("Lease expired", extra={"job": job.id, "attempt": job.attempt})
     with dispatcher.read() as conn:
-        queues = ledger.waiting_queues(conn)
+        queues = backlog.waiting_queues(conn)
     for queue in queues:
         if (depth := dispatcher.broker.depth(queue)) is None:
             return
         # A job that waits while its queue is empty has certainly lost its message.
         patience = _BACKLOG_PATIENCE if depth else _EMPTY_QUEUE_PATIENCE
         with dispatcher.write() as conn:
-            overdue = ledger.overdue(conn, queue, patience, backoff=depth > 0)
+            overdue = backlog.overdue(conn, queue, patience, backoff=depth > 0)
         if overdue:
             logger.info("Publishing %d waiting jobs again", len(overdue), extra={"queue": queue})
             if not dispatcher.broker.publish((job_id, queue) for job_id in overdue):
                 with dispatcher.write() as conn:
-                    ledger.mark_unpublished(conn, overdue)
+                    backlog.mark_unpublished(conn, overdue)

@@ -14,7 +14,8 @@ from whyhire_api.roles import Permission
 from whyhire_api.routing import POOL, Routes
 from whyhire_db import models, pools, rights
 from whyhire_db.keys import Key
-from whyhire_db.pools import Pool, PoolSettings
+from whyhire_db.pool_settings import PoolSettings
+from whyhire_db.pools import Pool
 from whyhire_worker.dispatch import control, intake
 
 routes = Routes("pools")

@@ -1,7 +1,8 @@
 """A broker in a folder, for one machine with no Redis.
 
 A message is one file. It is renamed into place once written, so nobody reads half of it, and
-whoever deletes it has it. Queues are served in the order that the worker names them.
+whoever deletes it has it. Queues are served in the order that the worker names them. After each
+message a byte goes into the queue's named pipe, so that a worker need not wait for its next look.
 """
 
 import os
@@ -19,6 +20,7 @@ from kombu.utils import json
 from whyhire_worker.dispatch.messages import Wary, note_dropped
 
 POLL_SECONDS = 0.01
+_BELL = "bell"
 
 
 class Channel(virtual.Channel):
@@ -44,6 +46,25 @@ class Channel(virtual.Channel):
         draft = self._folder(queue) / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
         draft.write_text(json.dumps(message))
         draft.rename(draft.with_suffix(".json"))
+        with suppress(OSError):  # nobody listens
+            bell = os.open(self._folder(queue) / _BELL, os.O_WRONLY | os.O_NONBLOCK)
+            with os.fdopen(bell, "wb", buffering=0) as pipe:
+                pipe.write(b"!")
+
+    def basic_consume(self, queue: str, *arguments: Any, **options: Any) -> None:
+        super().basic_consume(queue, *arguments, **options)
+        path = self._folder(queue) / _BELL
+        with suppress(OSError):  # not every file system has named pipes
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                os.mkfifo(path, 0o600)
+            bell = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+            self.connection.loop.add_reader(bell, self._answer, bell)
+
+    def _answer(self, bell: int) -> None:
+        with suppress(BlockingIOError):  # another worker heard it first
+            os.read(bell, 2**16)
+        self.fill()
 
     def _get(self, queue: str, timeout: float | None = None) -> dict:
         while names := self._listed.get(queue) or sorted(self._names(queue), reverse=True):
@@ -83,5 +104,6 @@ class Transport(Wary):
             for channel in self.channels:
                 channel.fill()
 
+        self.loop = loop
         loop.on_tick.add(fill)
-        loop.call_repeatedly(POLL_SECONDS, lambda: None)  # so that the loop ticks
+        loop.call_repeatedly(POLL_SECONDS, fill)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from whyhire_db import advice, coverage, feed, ledger, models, pointers, pools, results
+from whyhire_db import advice, backlog, coverage, feed, ledger, models, pointers, pools, results
 from whyhire_db.bulk import Ids
 from whyhire_db.models import Version
 from whyhire_db.pointers import OvertakenError
@@ -23,7 +23,7 @@ _RESTS_A_PIECE = 2
 
 
 class Computed(NamedTuple):
-    batch: Batch  # the newest profile of each candidate
+    batch: Batch  # candidates' newest profiles
     moving: Batch  # those whose pointers move
     writes: list[Callable[[sa.Connection], None]]
     explained: int  # how many new results and second explanations they store
@@ -84,7 +84,7 @@ def _score(run: Run, request: Scoring, pool: Pool, model: Version, keys: Ids) ->
 
 def _seconds_calm(run: Run) -> float:
     with run.dispatcher.read() as conn:
-        return ledger.seconds_idle(conn, "single", _CALM_SECONDS)
+        return backlog.seconds_idle(conn, "single", _CALM_SECONDS)
 
 
 def _share_out(run: Run, request: Scoring, model: Version) -> None:
@@ -108,9 +108,15 @@ def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Compute
     shelves = [advice.shelf(version, options)] if options else []
     if second_method := method not in (None, version.card.method):
         shelves.append(results.shelf(str(method)))
+    listed = run.job.parent_id is None  # its result names every candidate's profile
     with run.dispatcher.read() as conn:
         batch, unpointed, unscored, lacking = coverage.survey(
-            conn, version.id, keys, version.card.spec.features, shelves
+            conn,
+            version.id,
+            keys,
+            version.card.spec.features,
+            shelves,
+            everyone=listed,
         )
     writes: list[Callable[[sa.Connection], None]] = []
     if unscored or any(lacking):

@@ -12,7 +12,8 @@ from whyhire_api.pages.guard import MAX_FORM_BYTES, actor, get, post
 from whyhire_api.pages.site import done
 from whyhire_api.roles import Permission
 from whyhire_db import letters, pools, rights
-from whyhire_db.pools import Pool, PoolSettings
+from whyhire_db.pool_settings import PoolSettings
+from whyhire_db.pools import Pool
 from whyhire_worker.dispatch import control, intake
 
 SETTINGS = "/pools/<pool>/settings"
