@@ -23,6 +23,7 @@ def die():
 
 def arrange(plan):
     from whyhire_db.database import after_commit
+    from whyhire_db.statements import flush
     from whyhire_worker import run
     from whyhire_worker.jobs import importing, scoring
 
@@ -38,6 +39,7 @@ def arrange(plan):
     def sabotaged_finish(attempt, conn, *arguments):
         finish(attempt, conn, *arguments)
         if attempt.job.attempt == 1 and plan.storming.exists():
+            flush(conn)  # so that the database has all of it but the commit
             fates = {0: die, 1: partial(after_commit, conn, die)}
             fates.get(int(attempt.job.id, 16) % plan.one_in, lambda: None)()
 

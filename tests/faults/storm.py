@@ -75,8 +75,9 @@ def weather(back_end, size, folder):
         sabotage.storming.unlink()
         wait_until(lambda: cluster.check() or time.sleep(0.3) or calm(service), 900, "all jobs")
         settled.set()
-        states = threads.map(lambda id_: caller.ask("GET", f"/v1/jobs/{id_}")["state"], accepted)
-        assert list(states) == ["failed"] + ["done"] * (len(accepted) - 1)
+        ended = threads.map(lambda id_: caller.ask("GET", f"/v1/jobs/{id_}"), accepted)
+        undone = [job for job in ended if job["state"] != "done"]
+        assert [(job["id"], job["state"]) for job in undone] == [(accepted[0], "failed")], undone
         report = verify(service, size, accepted, reader.result())
         return report | struck | {"requests repeated": caller.repeats}
 

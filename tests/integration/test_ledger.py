@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
@@ -12,8 +13,9 @@ from whyhire_db.advice import Options
 from whyhire_db.ledger import LostClaimError
 from whyhire_db.migrations import upgrade
 from whyhire_db.tables import metadata
-from whyhire_worker import run
+from whyhire_worker import run, scheduler
 from whyhire_worker.dispatch import control
+from whyhire_worker.dispatch.broker import make_celery
 from whyhire_worker.dispatch.intake import Submission
 from whyhire_worker.dispatch.requests import Scoring
 from whyhire_worker.jobs import scoring
@@ -66,6 +68,54 @@ def test_a_worker_whose_lease_ran_out_stores_nothing(service):
     assert whole_feed(service, pool.feed_position) == []
     assert service.finish(job).attempt == 2
     assert [entry.candidate for entry in whole_feed(service, pool.feed_position)] == ["new"]
+
+
+@pytest.mark.parametrize(("outages", "state"), [(5, "done"), (50, "failed")])
+def test_losing_the_database_counts_against_a_job_only_when_it_never_ends(
+    service, monkeypatch, outages, state
+):
+    _, job = put(service, service.trained_pool(), Submission("new", WEAK))
+
+    def failing(function, times):
+        left = iter(range(times))
+
+        def call(*arguments, **options):
+            if next(left, None) is not None:
+                raise sa.exc.OperationalError(None, None, OSError())
+            return function(*arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(scoring, "_store", failing(scoring._store, outages))
+    monkeypatch.setattr(ledger, "release", failing(ledger.release, 2))
+    service.drain()
+    job = service.job(job)
+    assert (job.state, job.attempt) == (state, 6 if state == "done" else 12)
+
+
+def test_workers_get_time_to_renew_their_leases_after_an_outage(embedded, monkeypatch):
+    now, database_up = [0.0], [True]
+
+    def show_life(_):
+        if not database_up[0]:
+            raise sa.exc.OperationalError(None, None, OSError())
+
+    def state_at(moment):
+        now[0] = moment
+        beat.tick()
+        return embedded.job(job).state
+
+    monkeypatch.setattr(scheduler, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(scheduler, "CHORES", {show_life: 1, scheduler.expire_leases: 1})
+    app = make_celery(embedded.settings, impatient=True)
+    app.conf.whyhire_settings = embedded.settings
+    beat, job = scheduler.LedgerScheduler(app), embedded.train(embedded.create())
+    claim(embedded, job)
+    assert state_at(1) == "running"
+    database_up[0] = False
+    assert state_at(100) == "running"
+    database_up[0] = True
+    assert [state_at(110), state_at(116)] == ["running", "queued"]
 
 
 def test_a_job_fails_after_three_expired_leases_and_can_be_retried(service):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -18,8 +19,21 @@ from whyhire_worker.dispatch.dispatcher import Dispatcher
 from whyhire_worker.dispatch.requests import KINDS
 from whyhire_worker.run import Run, StartOverError
 
+T = TypeVar("T")
 _COLLISIONS = 5
+_BLAMELESS_ATTEMPTS = 10  # after these, a job that keeps losing the database may be the cause
+_OUTAGE_SECONDS = 60
 logger = logging.getLogger(__name__)
+
+
+def _patiently(action: Callable[[], T]) -> T:
+    """Wait out a restart of the database, so that it costs no job a message or a strike."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(sa.exc.OperationalError):
+            return action()
+        time.sleep(0.25)
+    return action()
 
 
 class Runner:
@@ -40,7 +54,9 @@ class Runner:
 
     def run(self, job_id: str) -> None:
         try:
-            if claimed := ledger.claim(self._dispatcher.db, job_id, self._lease):
+            if claimed := _patiently(
+                lambda: ledger.claim(self._dispatcher.db, job_id, self._lease)
+            ):
                 self._current = claimed.job
                 self._attempt(Run(self._dispatcher, claimed))
         except LostClaimError:
@@ -63,7 +79,7 @@ class Runner:
             ending = partial(ledger.release, job=job, queue=error.queue)
         except sa.exc.OperationalError as error:
             logger.warning("Job lost the database (%s)", type(error.orig).__name__, extra=about)
-            ending = partial(ledger.release, job=job, strike=True)
+            ending = partial(ledger.release, job=job, strike=job.attempt >= _BLAMELESS_ATTEMPTS)
         except WhyhireError as error:
             logger.info("Job refused (%s)", type(error).__name__, extra=about)
             ending = partial(ledger.fail, job=job, error=str(error))
@@ -74,7 +90,7 @@ class Runner:
         if ending is None:
             logger.info("Job ran", extra=about | {"seconds": round(time.monotonic() - started, 3)})
         else:
-            self._record(ending)
+            _patiently(partial(self._record, ending))
 
     def _work(self, run: Run) -> None:
         kind = KINDS[run.job.kind]

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 
+import sqlalchemy as sa
 from celery import beat
 
 from whyhire_db import workers
@@ -18,7 +19,7 @@ from whyhire_worker.dispatch.dispatcher import Dispatcher
 from whyhire_worker.housekeeping import apply_retention, tidy
 from whyhire_worker.outbound.chores import expire_records, send_callbacks, send_webhooks
 from whyhire_worker.schedule import fire_due
-from whyhire_worker.sweeper import sweep
+from whyhire_worker.sweeper import expire_leases, publish_again
 
 
 def show_life(dispatcher: Dispatcher) -> None:
@@ -29,7 +30,8 @@ def show_life(dispatcher: Dispatcher) -> None:
 # Each chore, with the seconds between its runs.
 CHORES: dict[Callable[[Dispatcher], None], float] = {
     show_life: workers.SILENCE / 4,
-    sweep: 1,
+    expire_leases: 1,
+    publish_again: 1,
     fire_due: 1,
     tidy: 60,
     apply_retention: 60,
@@ -44,15 +46,24 @@ class LedgerScheduler(beat.Scheduler):
     def setup_schedule(self) -> None:
         self._dispatcher = Dispatcher(self.app.conf.whyhire_settings)
         self._next = dict.fromkeys(CHORES, 0.0)
+        self._spare_leases()
+
+    def _spare_leases(self) -> None:
+        """No worker could renew its lease while the database was away, so give each the time to."""
+        self._next[expire_leases] = time.monotonic() + self._dispatcher.settings.lease_seconds / 2
 
     def tick(self) -> float:
         for chore, seconds in CHORES.items():
             if time.monotonic() >= self._next[chore]:
+                lost_database = False
                 try:
                     chore(self._dispatcher)
-                except Exception:
+                except Exception as error:
                     logger.exception("The chore %s failed, and will run again", chore.__name__)
+                    lost_database = isinstance(error, sa.exc.OperationalError)
                 self._next[chore] = time.monotonic() + seconds
+                if lost_database:
+                    self._spare_leases()
         return max(min(self._next.values()) - time.monotonic(), 0.05)
 
 

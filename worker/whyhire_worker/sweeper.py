@@ -13,13 +13,21 @@ logger = logging.getLogger(__name__)
 
 
 def sweep(dispatcher: Dispatcher) -> None:
-    """Any number of processes may do this at once. Expiring leases needs no broker."""
+    """Any number of processes may do this at once."""
+    expire_leases(dispatcher)
+    publish_again(dispatcher)
+
+
+def expire_leases(dispatcher: Dispatcher) -> None:
     with dispatcher.read() as conn:
         expired = backlog.expired(conn)
     for job in expired:
         with suppress(LostClaimError), dispatcher.write() as conn:
             ledger.release(conn, job, strike=True)
             logger.warning("Lease expired", extra={"job": job.id, "attempt": job.attempt})
+
+
+def publish_again(dispatcher: Dispatcher) -> None:
     with dispatcher.read() as conn:
         queues = backlog.waiting_queues(conn)
     for queue in queues:
