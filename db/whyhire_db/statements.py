@@ -98,7 +98,7 @@ class Statement:
 
 def flush(conn: sa.Connection) -> None:
     """Run the statements that wait."""
-    if not (queue := _queues.pop(conn.connection.dbapi_connection, None)):
+    if is_sqlite(conn) or not (queue := _queues.pop(conn.connection.dbapi_connection, None)):
         return
     # A cursor that runs the same statement again keeps its adapters.
     spare = conn.info.setdefault("cursors", {})
