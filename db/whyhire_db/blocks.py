@@ -1,4 +1,4 @@
-"""How results are stored: packed into blocks, since a row for each takes ten times their SHAP.
+"""How results are stored: packed into blocks, since a row for each is slower than their SHAP.
 
 A block holds results that one transaction stored under one model. In `results`, its part is a run
 of 64 keys, so one result is found by reading one part. In `ranks`, its part is a narrow band of
