@@ -6,7 +6,7 @@ categories, so the first comparison one-hot encodes them for all. It runs with a
 start. DiCE runs with its defaults, and does not have to keep `max_changes`. An answer is valid if
 it is within its ranges and passes on CatBoost. Shares are of the candidates who have any answer,
 and cost is over the valid answers. Our times are those of `model.advise`, from a DataFrame to
-worded advice checked on CatBoost, after a first call. The peers' times leave out their set-up.
+checked and worded advice, after a first call. The peers' times leave out their set-up.
 
 The last table times our search alone, with generated pools of 16 to 200 changeable features.
 """

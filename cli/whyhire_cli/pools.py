@@ -4,7 +4,6 @@ import click
 
 from whyhire_cli.listing import moment, print_rows
 from whyhire_cli.service import actor, connect, reading, writing
-from whyhire_db.pool_settings import PoolSettings
 
 
 @click.group()
@@ -82,6 +81,7 @@ def settings(name: str, changes: tuple[str, ...]) -> None:
     from pydantic import ValidationError
 
     from whyhire_db import pools
+    from whyhire_db.pool_settings import PoolSettings
 
     given = {key: value or None for key, _, value in (change.partition("=") for change in changes)}
     with writing(name) as (conn, pool):

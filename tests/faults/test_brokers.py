@@ -4,9 +4,10 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from tests.faults import errands
 from tests.faults.errands import send
 from tests.servers import wait_until
-from whyhire_worker.dispatch.broker import make_celery
+from whyhire_worker.dispatch.broker import QUEUES, make_celery
 from whyhire_worker.sweeper import sweep
 
 
@@ -45,3 +46,14 @@ def test_the_embedded_broker_rings_and_a_worker_answers(embedded):
             os.close(pipe)
         finally:
             worker.send_signal(signal.SIGCONT)
+
+
+def test_a_job_past_its_time_limit_is_stopped_and_the_worker_goes_on(
+    service, monkeypatch, tmp_path
+):
+    with monkeypatch.context() as patch:
+        patch.setitem(QUEUES, "single", 1)
+        stuck = send(service, until=tmp_path / "never")
+    with errands.worker(service):
+        assert service.wait(send(service), 60).state == "done"
+    assert service.job(stuck).state == "running"  # until its lease ends

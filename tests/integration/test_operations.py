@@ -1,4 +1,4 @@
-"""The set-up script, the lock, and the page that lists the settings."""
+"""The set-up script, the lock, start-up, and the page that lists the settings."""
 
 import os
 import re
@@ -54,3 +54,11 @@ def test_every_setting_is_on_the_operations_page():
     settings = set(re.findall(r"WHYHIRE_[A-Z_]+", source)) - {"WHYHIRE_SUPERVISED"}
     page = (ROOT / "docs/operations.md").read_text()
     assert set(re.findall(r"^\| `(WHYHIRE_\w+)`", page, re.MULTILINE)) == settings
+
+
+def test_help_loads_no_heavy_library():
+    line = [sys.executable, "-X", "importtime", "-m", "whyhire_cli", "--help"]
+    imports = subprocess.run(line, check=True, capture_output=True, text=True).stderr
+    loaded = set(re.findall(r"\| +(\w+)", imports))
+    assert "click" in loaded
+    assert not loaded & {"numpy", "pydantic", "sqlalchemy", "celery", "flask"}
