@@ -118,8 +118,6 @@ def scores(conn: sa.Connection, model_id: int, keys: Ids, versions: Sequence[int
     span = range(keys[0], keys[-1] + 1) if keys else keys
     reply = _send(_ENTRIES, conn, model_id, span if len(span) < 8 * len(keys) else keys)
     entries = unpack(packed for (packed,) in reply.rows)
-    if not len(entries):
-        return np.full(len(keys), np.nan)
     return np.append(entries["score"], np.nan)[find(entries, keys, versions)]
 
 

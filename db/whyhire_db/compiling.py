@@ -27,13 +27,13 @@ def convert(values: list[Any], converters: Converters) -> list[Any]:
     return values
 
 
-def _json(value: object) -> str:
+def to_json(value: object) -> str:
     return orjson.dumps(value).decode()
 
 
 def _array(values: Sequence[Any]) -> object:
     """The driver takes a microsecond to write each number of a list."""
-    return list(values) if values and isinstance(values[0], str) else f"{{{_json(values)[1:-1]}}}"
+    return list(values) if values and isinstance(values[0], str) else f"{{{to_json(values)[1:-1]}}}"
 
 
 def compile_for(
@@ -42,7 +42,7 @@ def compile_for(
     dialect = sqlite.dialect() if on_sqlite else postgresql.dialect(paramstyle="numeric_dollar")
     compiled: Any = clause.compile(dialect=dialect, column_keys=given)
     names, binds = compiled.positiontup, compiled.binds
-    into = {sa.JSON: _json, sa.ARRAY: _json if on_sqlite else _array}
+    into = {sa.JSON: to_json, sa.ARRAY: to_json if on_sqlite else _array}
     out_of = {sa.JSON: orjson.loads, sa.Boolean: bool} if on_sqlite else {}
 
     def converters(columns: Sequence[Any], by_type: dict[Any, Any]) -> Converters:

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from whyhire.errors import RequestError
 from whyhire_db import statements
+from whyhire_db.compiling import to_json
 from whyhire_db.settings import Settings
 from whyhire_db.statements import Statement, is_sqlite
 
@@ -59,7 +60,7 @@ class Database:
             pool_size=8,
             max_overflow=8,
             hide_parameters=True,
-            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_serializer=to_json,
             json_deserializer=orjson.loads,
         )
         sa.event.listen(self.engine, "connect", self._configure)

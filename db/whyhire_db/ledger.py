@@ -82,7 +82,7 @@ def _step_done(update: sa.Update) -> Statement:
 _OWN_STEP_DONE = _step_done(_MINE)
 _PARENT = table.update().where(_J.id == sa.bindparam("job"), _J.finished_at.is_(None))
 _CHILD_DONE = _step_done(_PARENT)
-_OWN_COUNT, _PARENT_COUNT = (Statement(u.values(computed=_MORE_COMPUTED)) for u in (_MINE, _PARENT))
+_PARENT_COUNT = Statement(_PARENT.values(computed=_MORE_COMPUTED))
 
 
 def claim(db: Database, job_id: str, lease_seconds: float) -> Claim | None:
@@ -117,8 +117,7 @@ def count(conn: sa.Connection, job: Job, computed: int) -> None:
     """Note results that the claimed job stores before its end."""
     if job.parent_id is not None:
         _PARENT_COUNT.send(conn, job=job.parent_id, count=computed)
-    mine = {"job": job.id, "claim": job.attempt, "strikes": 0}
-    _OWN_COUNT.send(conn, count=computed, **mine).expect(1, LostClaimError)
+    advance(conn, job, 0, computed=_J.computed + computed)
 
 
 def finish(conn: sa.Connection, job: Job, result: dict[str, Any], computed: int) -> list[Reply]:

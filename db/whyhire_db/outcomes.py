@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 
 from whyhire_db import pools
-from whyhire_db.bulk import ByKeys, Ids, compact, insert_columns
+from whyhire_db.bulk import ByKeys, Ids, insert_columns
 from whyhire_db.tables.candidates import outcomes
 
 _HISTORY = ByKeys(lambda among: sa.select(outcomes).where(among(outcomes.c.candidate_id)))
@@ -60,7 +60,7 @@ def record(
 
     The caller holds the pool's intake.
     """
-    before = latest(conn, compact(decisions)) if decisions else {}
+    before = latest(conn, list(decisions)) if decisions else {}
     new = {key: d for key, d in decisions.items() if _is_news(d, before.get(key), origin)}
     if not new:
         return []

@@ -20,7 +20,7 @@ from whyhire_db.statements import Reply
 from whyhire_worker.dispatch.dispatcher import Dispatcher, add, draft
 from whyhire_worker.dispatch.requests import Scoring
 
-# Candidates in a chunk: about a tenth of a second of writing, which is how long others may wait.
+# Candidates in a chunk: under a tenth of a second of writing, which is how long others may wait.
 CHUNK = 25_000
 SLOW_CHUNK = 1_000
 

@@ -100,7 +100,7 @@ class Runner:
             try:
                 return work(run, request)
             except (sa.exc.IntegrityError, sa.exc.OperationalError) as error:
-                # Two jobs stored the same result at once, or deadlocked. The loser skips it now.
+                # Two jobs wrote the same row at once, or deadlocked. The loser reads afresh.
                 deadlock = getattr(error.orig, "sqlstate", None) == "40P01"
                 collided = deadlock or isinstance(error, sa.exc.IntegrityError)
                 if collisions == _COLLISIONS or not collided:

@@ -92,8 +92,7 @@ def to_advice(
 
 def score_rows(model: "Model", matrix: np.ndarray) -> np.ndarray:
     """What `Model.score` gives for the table that these matrix rows display as."""
-    scorer = model.trees.forest if model.tabular else model.classifier
-    return expit(scorer.log_odds(matrix.astype(np.float32)))
+    return expit(model.log_odds(matrix.astype(np.float32)))
 
 
 def _survivals(model: "Model", scores: np.ndarray) -> list[float | None]:

@@ -33,8 +33,7 @@ class Game:
         return self.log_odds(self.background)
 
     def log_odds(self, matrix: np.ndarray) -> np.ndarray:
-        scorer = self.model.trees.forest if self.model.tabular else self.model.classifier
-        return scorer.log_odds(matrix)
+        return self.model.log_odds(matrix)
 
     def _mixed_log_odds(self, matrix: np.ndarray) -> np.ndarray:
         """An estimate needs these by the thousand, and not to the last bit."""

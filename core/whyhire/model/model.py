@@ -70,6 +70,10 @@ class Model:
         """Whether exact SHAP and exact advice apply."""
         return isinstance(self.classifier, Trees) and self.classifier.tabular
 
+    def log_odds(self, matrix: np.ndarray) -> np.ndarray:
+        """The classifier's raw score for each row of the matrix, by the quickest way."""
+        return (self.trees.forest if self.tabular else self.classifier).log_odds(matrix)
+
     @property
     def protected_inputs(self) -> list[str]:
         """The protected columns that the model takes. Only an imported model can have any."""

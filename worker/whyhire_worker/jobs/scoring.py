@@ -119,6 +119,7 @@ def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Compute
             everyone=listed,
         )
     writes: list[Callable[[sa.Connection], None]] = []
+    explained = len(unscored)
     if unscored or any(lacking):
         db = run.dispatcher.db
         model = with_gan(db, version) if _needs_gan(request, version) else load(db, version.id)
@@ -126,6 +127,7 @@ def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Compute
             why = model.explain(part.columns, version.card.method)
             writes.append(partial(results.add, model=version, batch=part, why=why))
         if second_method and (part := batch.take(lacking[-1])):
+            explained += len(part)
             why = model.explain(part.columns, method)
             writes.append(partial(results.add_explanations, model=version, batch=part, why=why))
         if options and (part := batch.take(lacking[0])):
@@ -133,8 +135,7 @@ def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Compute
             writes.append(
                 partial(advice.add, model=version, batch=part, given=given, options=options)
             )
-    count = len(unscored) + second_method * len(lacking[-1] if lacking else ())
-    return Computed(batch, batch.take(unpointed), writes, count)
+    return Computed(batch, batch.take(unpointed), writes, explained)
 
 
 def _store(conn: sa.Connection, pool: Pool, model: Version, found: Computed) -> None:
