@@ -7,6 +7,7 @@ import sys
 import tempfile
 import zipfile
 
+import openpyxl
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -162,6 +163,40 @@ def test_a_workbook_that_unpacks_too_far_is_refused(monkeypatch):
         read_table(FILES["later sheet"], SPEC)
 
 
+@pytest.mark.parametrize("stray", ["XFD1048576", "XFD9", "J400"])
+def test_a_stray_cell_far_from_the_table_is_named_as_the_cause(stray, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_CELLS", 1000 if stray == "J400" else workbook.MAX_CELLS)
+    book, buffer = openpyxl.load_workbook(io.BytesIO(excel(Data=FRAME))), io.BytesIO()
+    book["Data"][stray] = "x"
+    book.save(buffer)
+    with pytest.raises(IntakeError, match=r"'Data' spans .* stray cell"):
+        read_table(buffer.getvalue(), SPEC)
+
+
+def saved(cities, encoding):
+    rows = "".join(f"{n},1,1,{city},m,no\n" for n, city in enumerate(cities))
+    return f"{HEADER}{rows}".encode(encoding)
+
+
+def read_or_ask(cities, encoding):
+    try:
+        table = read_table(saved(cities, encoding), SPEC)
+    except IntakeError as error:
+        table = read_table(saved(cities, encoding), changed(file={"encoding": encoding}))
+        assert re.search(f"may be .*{encoding[2:]}.*set encoding", str(error))  # noqa: PT017
+    return table.City.tolist()
+
+
+@pytest.mark.parametrize("name", ["Nicolò Naccari", "Alf Bøe", "Ronald Ó Cafua", "naïve"])
+def test_one_western_accent_is_never_read_as_another_alphabet(name):
+    assert read_or_ask([name], "cp1252") == [name]
+
+
+def test_a_code_page_that_many_rows_show_needs_no_hint():
+    cities = ["Москва", "Казань", "Новосибирск"] * 4
+    assert read_table(saved(cities, "cp1251"), SPEC).City.tolist() == cities
+
+
 def test_an_accent_late_in_a_windows_file_is_read():
     rows = "".join(f"{n},1,1,Paris,m,no\n" for n in range(9000))
     data = f"{HEADER}{rows}x,1,1,Besançon,m,no\ny,1,1,Orléans,m,no".encode("cp1252")
@@ -180,14 +215,7 @@ def test_an_accent_late_in_a_windows_file_is_read():
 )
 def test_a_code_page_is_read_right_or_asked_about(encoding, cities):
     for some in (cities.split(), *(zip(cities.split()) if encoding == "cp1252" else ())):
-        rows = "".join(f"{n},1,1,{city},m,no\n" for n, city in enumerate(some))
-        data = f"{HEADER}{rows}".encode(encoding)
-        try:
-            table = read_table(data, SPEC)
-        except IntakeError as error:
-            table = read_table(data, changed(file={"encoding": encoding}))
-            assert re.search(f"may be .*{encoding[2:]}.*set encoding", str(error))  # noqa: PT017
-        assert table.City.tolist() == list(some)
+        assert read_or_ask(some, encoding) == list(some)
 
 
 def test_spellings_of_a_group_become_the_commonest():

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -49,7 +49,7 @@ def read_batches(
 ) -> Iterator[Batch]:
     """The file in batches of at most `rows` rows. A fault of the whole file is raised first.
 
-    The file is parsed twice, unless its cells fit in `kept_bytes`.
+    The file is parsed twice, unless the spec's columns fit in `kept_bytes`.
     """
     columns = columns_of(spec)
     with open_grid(source, [column.name for column in columns], spec.file) as grid:
@@ -60,7 +60,8 @@ def read_batches(
                 "and hold different rows. Name one with sheet under [file], or join them."
             )
         kept: list[Chunk] = []
-        found = survey(matched, _keeping(grid, kept, kept_bytes), grid.separator)
+        used = {position for _, position in matched}
+        found = survey(matched, _keeping(grid, used, kept, kept_bytes), grid.separator)
         if not found.rows:
             raise IntakeError("The file has a header and no rows. Export it again.")
         done = 0
@@ -113,11 +114,13 @@ def read_chunk(
     return pd.DataFrame(cells, index, copy=False), sorted(problems, key=lambda p: p.row)
 
 
-def _keeping(grid: Grid, kept: list[Chunk], room: int) -> Iterator[Chunk]:
-    """The grid's chunks, which also stay in `kept` if all of them fit."""
+def _keeping(grid: Grid, used: set[int], kept: list[Chunk], room: int) -> Iterator[Chunk]:
+    """The grid's chunks, whose used columns also stay in `kept` if all of them fit."""
     for chunk in candidates(grid):
-        room -= sum(column.get_total_buffer_size() for column in chunk.columns)
-        kept.append(chunk)
+        blank = pa.nulls(len(chunk.rows))
+        columns = [cells if at in used else blank for at, cells in enumerate(chunk.columns)]
+        kept.append(replace(chunk, columns=columns))
+        room -= kept[-1].size
         if room < 0:
             kept.clear()
         yield chunk

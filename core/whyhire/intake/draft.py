@@ -29,6 +29,7 @@ from whyhire.spec import MAX_FEATURES, Feature, FileHints, Outcome, Spec
 from whyhire.values import fold, to_text
 
 SAMPLE_CELLS = 4_000_000
+SAMPLE_BYTES = 64 * 2**20
 MAX_OUTCOME_WORDS = 50
 
 
@@ -139,16 +140,19 @@ def _find_outcome(outcome: str, header: list[str]) -> int:
 
 def _sample(grid: Grid, outcome: int | None) -> tuple[list[Cells], Counter[str]]:
     """The named columns, thinned evenly if the file is large, and the count of every outcome."""
-    kept, stride, counts = [], 1, Counter[str]()
+    kept, size, stride, counts = [], 0, 1, Counter[str]()
     for chunk in candidates(grid):
         chunk = chunk.take(~np.isin(chunk.rows, list(chunk.faults)))
         if outcome is not None and len(counts) <= MAX_OUTCOME_WORDS:
             for cell, count in tally(chunk.columns[outcome]):
                 counts[to_text(cell)] += count
         kept.append(chunk.take(_scattered(chunk.rows) % stride == 0))
-        if sum(len(part.rows) for part in kept) * len(grid.header) > SAMPLE_CELLS:
+        cells = sum(len(part.rows) for part in kept) * len(grid.header)
+        size += kept[-1].size
+        if cells > SAMPLE_CELLS or size > SAMPLE_BYTES:
             stride *= 2
             kept = [part.take(_scattered(part.rows) % stride == 0) for part in kept]
+            size = sum(part.size for part in kept)
     if not any(len(part.rows) for part in kept):
         raise IntakeError("The file has no rows that fit its header. Export it again.")
     columns = [

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 import chardet
-import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError
 
 from whyhire.errors import IntakeError
 from whyhire.intake.delimited import open_delimited
-from whyhire.intake.grid import Chunk, Grid, chunk_rows, simplify
+from whyhire.intake.grid import Grid
 from whyhire.intake.headers import check_width
 from whyhire.intake.jsonlines import REMARKS, open_json
+from whyhire.intake.parquet import open_parquet
 from whyhire.intake.workbook import open_workbook
 from whyhire.spec import FileHints
 from whyhire.values import to_text
@@ -29,8 +29,9 @@ FORMATS = "CSV, TSV, Excel, Parquet or JSON Lines"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ASCII_LINE = re.compile(rb"^[\x01-\x09\x0b-\x7f]*\n", re.MULTILINE)
 # A table has little prose to judge by. Western European is the commonest code page by far, so it
-# is taken when nearly as likely as the best guess. Between these odds, the user is asked.
-_WESTERN, _DOUBT = "Windows-1252", (0.5, 0.85)
+# is taken when nearly as likely as the best guess. Between these odds, or on fewer lines, the user
+# is asked.
+_WESTERN, _DOUBT, _ENOUGH_LINES = "Windows-1252", (0.5, 0.85), 10
 _FOREIGN = {b"%PDF": "a PDF", b"\x1f\x8b": "compressed", b"\x89PNG": "an image"}
 
 
@@ -74,7 +75,7 @@ def _open(file: BinaryIO, names: Collection[str], hints: FileHints) -> Grid:
     if magic in _WORKBOOKS:
         return open_workbook(file, names, hints.sheet)
     if magic == b"PAR1":
-        return _open_parquet(file)
+        return open_parquet(file)
     for start, what in _FOREIGN.items():
         if magic.startswith(start):
             raise IntakeError(f"The file is {what}. Save it as {FORMATS}.")
@@ -113,7 +114,8 @@ def _encoding(file: BinaryIO) -> str:
     text = sample.decode(_WESTERN, "replace")
     alike = (g for g in guesses if sample.decode(str(g["encoding"]), "replace") == text)
     odds = next((g["confidence"] / guesses[0]["confidence"] for g in alike if g["confidence"]), 0)
-    if best.lower().startswith("utf") or odds < _DOUBT[0]:
+    clear = odds < _DOUBT[0] and len(sample.splitlines()) >= _ENOUGH_LINES
+    if clear or best.lower().startswith("utf"):
         return best
     if odds < _DOUBT[1]:
         raise IntakeError(
@@ -121,19 +123,3 @@ def _encoding(file: BinaryIO) -> str:
             "Save it as UTF-8, or set encoding under [file]."
         )
     return _WESTERN
-
-
-def _open_parquet(file: BinaryIO) -> Grid:
-    import pyarrow.parquet  # Slow to load, and most files do not need it.
-
-    parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
-    header = [to_text(name) for name in parquet.schema_arrow.names]
-
-    def chunks() -> Iterator[Chunk]:
-        done = 0
-        for batch in parquet.iter_batches(chunk_rows(len(header)), use_threads=False):
-            numbers = np.arange(done, done + len(batch)) + 1
-            done += len(batch)
-            yield Chunk([simplify(column) for column in batch.columns], numbers)
-
-    return Grid(header, chunks)

@@ -25,6 +25,11 @@ class Chunk:
     rows: np.ndarray  # each row's number, as a spreadsheet would show it
     faults: dict[int, str] = field(default_factory=dict)  # by row number: why it cannot be read
 
+    @property
+    def size(self) -> int:
+        """The bytes that its cells hold."""
+        return sum(column.get_total_buffer_size() for column in self.columns)
+
     def take(self, keep: np.ndarray) -> "Chunk":
         if keep.all():
             return self

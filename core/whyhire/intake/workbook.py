@@ -6,11 +6,17 @@ from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from whyhire.errors import IntakeError
 from whyhire.intake.grid import Chunk, Grid, chunk_rows, to_array
-from whyhire.intake.headers import HEAD_ROWS, find_header
+from whyhire.intake.headers import HEAD_ROWS, MAX_COLUMNS, find_header
 from whyhire.values import fold, to_text
 
 MAX_UNPACKED = 512 * 2**20
@@ -28,11 +34,7 @@ def open_workbook(file: BinaryIO, names: Collection[str], wanted: str | None) ->
     for item in book.sheets_metadata:
         if item.typ != SheetTypeEnum.WorkSheet or (wanted and fold(item.name) != fold(wanted)):
             continue
-        sheet = book.get_sheet_by_name(item.name, load_merged_cells=False)
-        if sheet.height * sheet.width > MAX_CELLS:
-            raise IntakeError(
-                f"The sheet {item.name!r} spans more than {MAX_CELLS:,} cells. Save it as CSV."
-            )
+        sheet = _load(book, item.name)
         head = sheet.to_python(nrows=HEAD_ROWS)
         position, found = find_header(head, names)
         if len(head) <= position + 1:
@@ -51,6 +53,21 @@ def open_workbook(file: BinaryIO, names: Collection[str], wanted: str | None) ->
     _, chosen, position = best
     header = [to_text(cell) for cell in chosen.to_python(nrows=position + 1)[position]]
     return Grid(header, lambda: _chunks(chosen, position), sheet=chosen.name, rivals=tuple(rivals))
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    """A sheet is held as a full rectangle, so one far-off cell makes a small table huge."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        if sheet.height * sheet.width <= MAX_CELLS and sheet.width <= MAX_COLUMNS:
+            return sheet
+    except CalamineError as error:
+        if "Cell limit exceeded" not in str(error):
+            raise
+    raise IntakeError(
+        f"The sheet {name!r} spans more than {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns. "
+        "Delete any stray cell far below or beside its table, or save the table as CSV."
+    )
 
 
 def _unpacked_size(file: BinaryIO) -> int:
