@@ -116,6 +116,10 @@ def gan(conn: sa.Connection, model_id: int) -> str | None:
     return conn.scalar(sa.select(gans.c.weights).where(gans.c.model_id == model_id))
 
 
+def has_gan(conn: sa.Connection, model_id: int | None) -> bool:
+    return bool(conn.scalar(sa.select(sa.exists().where(gans.c.model_id == model_id))))
+
+
 def add_gan(conn: sa.Connection, model_id: int, weights: str) -> None:
     row = {"model_id": model_id, "weights": weights, "created_at": time.time()}
     conn.execute(upsert(conn, gans).values(row).on_conflict_do_nothing())

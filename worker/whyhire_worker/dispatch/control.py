@@ -24,8 +24,8 @@ def go_live(
         if job.kind == "rescore" or job.result is not None:  # its chunks name the old model
             jobs.end(conn, job.id, "cancelled", f"Model version {version.version} went live.")
     before, pool = pool.live_model_id, pools.by_id(conn, pool.id)
-    uses_gan = pool.spec.model.gan or (before is not None and models.gan(conn, before) is not None)
-    if uses_gan and version.card.kind != "network" and models.gan(conn, version.id) is None:
+    uses_gan = pool.spec.model.gan or models.has_gan(conn, before)
+    if uses_gan and version.card.kind != "network" and not models.has_gan(conn, version.id):
         submit(conn, pool, "gan", OfModel(model_id=version.id), actor)
     return pool
 
