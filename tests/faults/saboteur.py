@@ -45,7 +45,7 @@ def arrange(plan):
 
     def sabotaged_store(attempt, *arguments):
         counts = store(attempt, *arguments)
-        if attempt.job.attempt == 1 and counts["batches"] == 2:
+        if attempt.job.attempt == 1 and counts["rows"] > plan.chunk:
             die()
         return counts
 

@@ -28,7 +28,7 @@ def fatal_batches(monkeypatch):
 
     def advance_or_die(*arguments, **values):
         advance(*arguments, **values)
-        tries.append(values["checkpoint"]["batches"])
+        tries.append(values["checkpoint"]["rows"])
         if len(tries) in fatal:
             raise Death
 
@@ -46,9 +46,21 @@ def test_an_import_resumes_after_every_crash_while_it_gets_on(service, fatal_bat
     for _ in fatal:
         die_and_recover(service)
     job = service.finish(job)
-    assert tries[:9] == [1, 2, 2, 3, 3, 4, 4, 5, 5]
+    assert tries[:9] == [50, 100, 100, 150, 150, 200, 200, 250, 250]
     counts = {"created": 297, "updated": 0, "unchanged": 0, "outcomes": 297, "rejected": 3}
     assert (job.attempt, job.result, service.pool().size) == (5, counts, 297)
+
+
+@pytest.mark.parametrize("later_size", [20, 70, 1000])
+def test_an_import_resumes_at_its_row_under_a_release_with_other_batches(
+    service, fatal_batches, later_size, monkeypatch
+):
+    fatal_batches[0].add(3)
+    job = service.upload(service.create(), small_history(300))
+    die_and_recover(service)
+    monkeypatch.setattr(importing, "BATCH", later_size)
+    result = service.finish(job).result
+    assert (result["created"], result["unchanged"], service.pool().size) == (300, 0, 300)
 
 
 def test_an_import_that_dies_three_times_at_one_place_fails(service, fatal_batches):

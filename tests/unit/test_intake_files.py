@@ -257,6 +257,13 @@ def test_batches_account_for_every_row_whatever_their_borders(rows, block, monke
     progress = [batch.progress for batch in batches]
     assert progress == sorted(progress)
     assert progress[-1] == 1
+    for skip in (0, 11, 21, 99, 100):
+        rest = list(read_batches(data, SPEC, rows, skip=skip, kept_bytes=0))
+        ids = [id_ for batch in rest for id_ in batch.table.index]
+        assert ids == [id_ for id_ in table.index if int(id_) >= skip]
+        assert [p.row for b in rest for p in b.problems] == [
+            r for r, *_ in problems if r > skip + 1
+        ]
 
 
 def test_a_workbook_reports_the_row_that_the_sheet_shows():

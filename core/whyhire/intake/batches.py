@@ -41,15 +41,21 @@ class Problem:
 class Batch:
     table: pd.DataFrame  # the good rows, as `read_table` gives them; there may be none
     problems: list[Problem]
-    progress: float
+    rows: range  # its places among the file's candidates, from 0, bad rows included
+    total: int  # the candidates in the whole file
+
+    @property
+    def progress(self) -> float:
+        return self.rows.stop / self.total
 
 
 def read_batches(
-    source: Source, spec: Spec, rows: int = 20_000, *, kept_bytes: int = KEPT_BYTES
+    source: Source, spec: Spec, rows: int = 20_000, *, skip: int = 0, kept_bytes: int = KEPT_BYTES
 ) -> Iterator[Batch]:
     """The file in batches of at most `rows` rows. A fault of the whole file is raised first.
 
-    The file is parsed twice, unless the spec's columns fit in `kept_bytes`.
+    To go on after a batch, pass its `rows.stop` as `skip`. The file is parsed twice, unless the
+    spec's columns fit in `kept_bytes`.
     """
     columns = columns_of(spec)
     with open_grid(source, [column.name for column in columns], spec.file) as grid:
@@ -66,6 +72,11 @@ def read_batches(
             raise IntakeError("The file has a header and no rows. Export it again.")
         done = 0
         for chunk in _draining(kept) if kept else candidates(grid):
+            if done < skip:
+                rest = chunk.take(np.arange(len(chunk.rows)) >= skip - done)
+                chunk, done = rest, done + len(chunk.rows) - len(rest.rows)
+                if not len(chunk.rows):
+                    continue
             table, problems = read_chunk(chunk, found, spec, done)
             bad = np.isin(chunk.rows, [problem.row for problem in problems])
             parts = -(-len(table) // rows)
@@ -77,7 +88,7 @@ def read_batches(
                     for row in (chunk.rows[start], chunk.rows[stop - 1] + 1)
                 )
                 good = part[~bad[start:stop]] if high > low else part
-                yield Batch(good, problems[low:high], (done + stop) / found.rows)
+                yield Batch(good, problems[low:high], range(done + start, done + stop), found.rows)
             done += len(table)
 
 

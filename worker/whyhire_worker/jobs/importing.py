@@ -1,7 +1,8 @@
 """Reading an uploaded file into a pool, a batch at a time.
 
 Each batch is committed with a checkpoint and with the chunks that score it, so the workers share
-the scoring while the file is still being read, and a crash loses one batch at most.
+the scoring while the file is still being read, and a crash loses one batch at most. The checkpoint
+counts rows, because another release, or another spec, may cut the file into other batches.
 """
 
 from collections import Counter
@@ -28,11 +29,8 @@ def work(run: Run, request: Importing) -> None:
         spec = pools.by_id(conn, run.pool_id).intake_spec
         counts = Counter(jobs.get(conn, run.job.id).checkpoint or {})
     with run.upload() as file:
-        read = 0.0
-        for number, batch in enumerate(read_batches(file, spec, BATCH)):
-            if number >= counts["batches"]:
-                counts = _store(run, request, spec, batch, counts, batch.progress - read)
-            read = batch.progress
+        for batch in read_batches(file, spec, BATCH, skip=counts["rows"]):
+            counts = _store(run, request, spec, batch, counts)
     result: dict[str, object] = {name: counts[name] for name in _COUNTS}
     with run.dispatcher.write() as conn:
         if counts["rejected"] and not counts["created"] + counts["updated"] + counts["unchanged"]:
@@ -49,15 +47,15 @@ def work(run: Run, request: Importing) -> None:
 
 
 def _store(
-    run: Run, request: Importing, spec: Spec, batch: Batch, before: Counter[str], share: float
+    run: Run, request: Importing, spec: Spec, batch: Batch, before: Counter[str]
 ) -> Counter[str]:
-    arrived = arrivals.from_table(batch.table, spec)
+    arrived, share = arrivals.from_table(batch.table, spec), len(batch.rows) / batch.total
     origin = Origin(run.job.actor, "import", request.automatic, request.score_shown)
     with run.dispatcher.write() as conn:
         pool, known = arrivals.hold(conn, run.pool_id, [arrival.id for arrival in arrived])
         if pool.intake_spec != spec:
             raise StartOverError
-        if not before["batches"]:
+        if not before["rows"]:
             refuse_second_import(pool)
         stored = arrivals.store(conn, pool, known, arrived, origin)
         rejections = [Rejection(p.row, p.column, p.reason, p.id) for p in batch.problems]
@@ -66,7 +64,7 @@ def _store(
             "created" if s.created else "updated" if s.changed else "unchanged" for s in stored
         )
         counts.update(
-            batches=1,
+            rows=len(batch.rows),
             rejected=len({rejection.row for rejection in rejections}),
             outcomes=sum(arrival.outcome is not None for arrival in arrived),
         )
