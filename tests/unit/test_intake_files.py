@@ -173,6 +173,11 @@ def test_a_stray_cell_far_from_the_table_is_named_as_the_cause(stray, monkeypatc
         read_table(buffer.getvalue(), SPEC)
 
 
+def test_a_wide_sheet_that_is_not_the_table_does_no_harm():
+    wide = pd.DataFrame([range(5001)])
+    assert_frame_equal(read_table(excel(Pivot=wide, Data=FRAME), SPEC), EXPECTED)
+
+
 def saved(cities, encoding):
     rows = "".join(f"{n},1,1,{city},m,no\n" for n, city in enumerate(cities))
     return f"{HEADER}{rows}".encode(encoding)

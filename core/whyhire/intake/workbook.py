@@ -51,6 +51,8 @@ def open_workbook(file: BinaryIO, names: Collection[str], wanted: str | None) ->
             f"Its sheets are {', '.join(book.sheet_names)}."
         )
     _, chosen, position = best
+    if chosen.width > MAX_COLUMNS:
+        raise _too_large(chosen.name)
     header = [to_text(cell) for cell in chosen.to_python(nrows=position + 1)[position]]
     return Grid(header, lambda: _chunks(chosen, position), sheet=chosen.name, rivals=tuple(rivals))
 
@@ -59,12 +61,16 @@ def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
     """A sheet is held as a full rectangle, so one far-off cell makes a small table huge."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        if sheet.height * sheet.width <= MAX_CELLS and sheet.width <= MAX_COLUMNS:
+        if sheet.height * sheet.width <= MAX_CELLS:
             return sheet
     except CalamineError as error:
         if "Cell limit exceeded" not in str(error):
             raise
-    raise IntakeError(
+    raise _too_large(name)
+
+
+def _too_large(name: str) -> IntakeError:
+    return IntakeError(
         f"The sheet {name!r} spans more than {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns. "
         "Delete any stray cell far below or beside its table, or save the table as CSV."
     )
