@@ -70,13 +70,8 @@ def read_batches(
         found = survey(matched, _keeping(grid, used, kept, kept_bytes), grid.separator)
         if not found.rows:
             raise IntakeError("The file has a header and no rows. Export it again.")
-        done = 0
-        for chunk in _draining(kept) if kept else candidates(grid):
-            if done < skip:
-                rest = chunk.take(np.arange(len(chunk.rows)) >= skip - done)
-                chunk, done = rest, done + len(chunk.rows) - len(rest.rows)
-                if not len(chunk.rows):
-                    continue
+        done = skip
+        for chunk in _after(skip, _draining(kept) if kept else candidates(grid)):
             table, problems = read_chunk(chunk, found, spec, done)
             bad = np.isin(chunk.rows, [problem.row for problem in problems])
             parts = -(-len(table) // rows)
@@ -135,6 +130,13 @@ def _keeping(grid: Grid, used: set[int], kept: list[Chunk], room: int) -> Iterat
         if room < 0:
             kept.clear()
         yield chunk
+
+
+def _after(skip: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    for chunk in chunks:
+        if skip < len(chunk.rows):
+            yield chunk.take(np.arange(len(chunk.rows)) >= skip)
+        skip -= len(chunk.rows)
 
 
 def _draining(kept: list[Chunk]) -> Iterator[Chunk]:
