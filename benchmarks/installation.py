@@ -9,11 +9,12 @@ from tests.servers import Postgres, Redis, wait_until
 from tests.service import Service
 from whyhire.reports.spreadsheet import to_csv
 from whyhire.sample import sample_spec, sample_table
-from whyhire_db import models, pools, workers
-from whyhire_db.pool_settings import PoolSettings
-from whyhire_db.settings import Settings
+from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.jobs import workers
+from whyhire_db.stores.pools.settings import PoolSettings
+from whyhire_service.settings import Settings
 from whyhire_worker.dispatch import control, intake
-from whyhire_worker.dispatch.requests import Importing
+from whyhire_service.queue.requests import Importing
 
 QUIET = {"WHYHIRE_LOG_LEVEL": "warning"}
 # PostgreSQL's defaults suit a much smaller machine. Durability is left on.
@@ -73,7 +74,7 @@ def start_import(service, pool, rows):
 def start_rescore(service, pool):
     """Put a copy of the first model live as a new version, so that every result is computed."""
     with service.write() as conn:
-        pool = pools.seize(conn, pool.id)
+        pool = pools.lock_exclusive(conn, pool.id)
         first = models.get(conn, pool, 1)
         copy = models.add(conn, pool, first.card, models.bundle(conn, first.id), "benchmark")
         return control.promote(conn, pool.id, copy.version, "benchmark", "Timing")

@@ -27,7 +27,7 @@ from whyhire.audit.run import run_audit
 from whyhire.reports.plots import draw
 from whyhire.reports.spreadsheet import to_csv
 from whyhire_api.pages.guard import SESSION
-from whyhire_db import keys
+from whyhire_db.stores.access import keys
 from whyhire_training import train
 
 DECIDED, ADVISED, PIECE = 20_000, 10_000, 50_000

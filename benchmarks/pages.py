@@ -23,7 +23,7 @@ from tests.visitors import Visitor, session_of
 from whyhire.sample import sample_spec, sample_table
 from whyhire.spec import ModelSettings
 from whyhire_api.app import create_app
-from whyhire_db.settings import Settings
+from whyhire_service.settings import Settings
 
 SMALL, PIECE, REQUESTS = 1000, 200_000, 30
 PAGES = {

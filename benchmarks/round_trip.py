@@ -29,7 +29,7 @@ from benchmarks.installation import (
     wait_for_workers,
 )
 from whyhire.sample import sample_table
-from whyhire_db import keys
+from whyhire_db.stores.access import keys
 from whyhire_worker.loading import load
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from tests.service import Service
 from whyhire_api.app import create_app
-from whyhire_db import keys
-from whyhire_db.settings import Settings
+from whyhire_db.stores.access import keys
+from whyhire_service.settings import Settings
 from whyhire_worker.outbound import chores
 
 POOL = "/v1/pools/engineers"

@@ -30,7 +30,7 @@ def redis_server():
 
 def _service(home, database_url=None, broker_url=None):
     from tests.service import Service
-    from whyhire_db.settings import Settings
+    from whyhire_service.settings import Settings
 
     service = Service(Settings(home, database_url or f"sqlite:///{home}/whyhire.db", broker_url))
     yield service

@@ -11,12 +11,14 @@ import sqlalchemy as sa
 
 from tests.servers import free_port, wait_until
 from whyhire import Spec
-from whyhire_db import jobs, ledger, pools
+from whyhire_db.stores.jobs import jobs
+from whyhire_db import ledger
+from whyhire_db.stores.pools import pools
 from whyhire_db.migrations import upgrade
 from whyhire_db.tables.jobs import jobs as job_table
 from whyhire_worker.dispatch import intake, orders
 from whyhire_worker.dispatch.dispatcher import Dispatcher
-from whyhire_worker.dispatch.requests import Importing, Training
+from whyhire_service.queue.requests import Importing, Training
 from whyhire_worker.runner import Runner
 
 WHYHIRE = [sys.executable, "-m", "whyhire_cli"]

@@ -8,8 +8,9 @@ import numpy as np
 
 from tests.service import SMALL_SPEC, Service, small_history
 from whyhire import Spec
-from whyhire_db import accounts, candidates, ranking, sessions
-from whyhire_db.settings import Settings
+from whyhire_db.stores.access import accounts, sessions
+from whyhire_db.stores.candidates import candidates, ranking
+from whyhire_service.settings import Settings
 
 PASSWORD = "four unrelated words here"
 SCRIPT, FORMULA = "<script>alert(1)</script>", "=1+1"

@@ -9,7 +9,7 @@ from whyhire_api.bodies import Request
 from whyhire_api.paths import CandidateId, keep_escaped_slashes
 from whyhire_api.rates import RateLimiter
 from whyhire_api.waiting import Watcher
-from whyhire_db.settings import positive_number
+from whyhire_service.settings import positive_number
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 
 RATE_LIMIT = 10_000  # requests a second from one key to one process

@@ -6,7 +6,7 @@ from apiflask import HTTPError
 from flask import current_app, g, request
 
 from whyhire_api.roles import Permission, allows
-from whyhire_db.keys import Key
+from whyhire_db.stores.access.keys import Key
 
 
 def secret() -> str:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from whyhire_api import guard
 from whyhire_api.bodies import request
 from whyhire_api.context import dispatcher
-from whyhire_db import receipts
+from whyhire_db.stores.access import receipts
 
 Receipt = dict[str, Any]
 HEADER = {

@@ -10,9 +10,9 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from whyhire_db import activity, workers
-from whyhire_worker.dispatch.broker import QUEUES
-from whyhire_worker.dispatch.requests import KINDS
+from whyhire_db.stores.jobs import activity, workers
+from whyhire_service.queue.broker import QUEUES
+from whyhire_service.queue.requests import KINDS
 
 WINDOW = 900  # seconds
 _JOB_BOUNDS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, float("inf"))

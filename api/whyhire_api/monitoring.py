@@ -14,9 +14,10 @@ from whyhire_api.problems import MEDIA_TYPE
 from whyhire_api.replies import reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import Routes
-from whyhire_db import keys, workers
-from whyhire_db.keys import Key
-from whyhire_worker.dispatch.broker import QUEUES
+from whyhire_db.stores.access import keys
+from whyhire_db.stores.jobs import workers
+from whyhire_db.stores.access.keys import Key
+from whyhire_service.queue.broker import QUEUES
 
 routes = Routes("monitoring")
 logger = logging.getLogger("whyhire_api.requests")

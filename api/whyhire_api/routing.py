@@ -16,7 +16,10 @@ from whyhire.intake.record import read_id
 from whyhire_api import guard
 from whyhire_api.context import dispatcher
 from whyhire_api.roles import Permission
-from whyhire_db import candidates, keys, polling, pools
+from whyhire_db.stores.candidates import candidates
+from whyhire_db.stores.access import keys
+from whyhire_db import polling
+from whyhire_db.stores.pools import pools
 
 View = Callable[..., Response]
 POOL = "/v1/pools/<pool>"

@@ -2,12 +2,12 @@
 
 import sqlalchemy as sa
 
-from whyhire_db import models
-from whyhire_db.files import Rejection
-from whyhire_db.jobs import Job
-from whyhire_db.layouts import Value
-from whyhire_db.models import Version
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.jobs.files import Rejection
+from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.candidates.profiles import Value
+from whyhire_db.stores.pools.models import Version
+from whyhire_db.stores.pools.pools import Pool
 
 _WITHHELD = "The value does not fit the spec. An admin or an auditor can see why."
 

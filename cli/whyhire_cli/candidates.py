@@ -26,7 +26,8 @@ def show(pool: str, id_: str) -> None:
 @click.argument("id_", metavar="ID")
 def export(pool: str, id_: str) -> None:
     """Print all that is held on them, as JSON."""
-    from whyhire_db import candidates, rights
+    from whyhire_db.stores.candidates import candidates
+    from whyhire_db import rights
 
     with writing(pool) as (conn, found):
         held = rights.export(conn, found, candidates.get(conn, found, id_), actor())
@@ -39,7 +40,8 @@ def export(pool: str, id_: str) -> None:
 @click.confirmation_option(prompt="Erase all that is held on this candidate, for good?")
 def erase(pool: str, id_: str) -> None:
     """Delete all that is held on them."""
-    from whyhire_db import candidates, rights
+    from whyhire_db.stores.candidates import candidates
+    from whyhire_db import rights
 
     with writing(pool) as (conn, found):
         rights.erase(conn, found.id, [candidates.get(conn, found, id_).key], actor())
@@ -52,7 +54,8 @@ def erase(pool: str, id_: str) -> None:
 @click.option("--lift", is_flag=True, help="End the hold.")
 def hold(pool: str, id_: str, lift: bool) -> None:
     """Keep them from erasure and from the retention period."""
-    from whyhire_db import candidates, rights
+    from whyhire_db.stores.candidates import candidates
+    from whyhire_db import rights
 
     with writing(pool) as (conn, found):
         rights.set_legal_hold(conn, found, candidates.get(conn, found, id_).key, not lift, actor())

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from whyhire.errors import WhyhireError
-from whyhire_db import jobs
-from whyhire_db.jobs import Job
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.jobs.jobs import Job
 from whyhire_worker.dispatch import control
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 

@@ -13,7 +13,7 @@ def command(roles: tuple[str, ...], here: bool) -> None:
 
     By default it checks all but the gpu queue.
     """
-    from whyhire_db import workers
+    from whyhire_db.stores.jobs import workers
 
     with database_as_it_is() as db, db.read() as conn:
         live = workers.by_queue(conn, here=here)

@@ -19,9 +19,9 @@ def command() -> None:
 def start(pool: str, kind: str, method: str | None, wait: bool) -> None:
     """Queue a job on a whole pool. Needs a running worker."""
     from whyhire_cli.following import follow
-    from whyhire_db.advice import Options
+    from whyhire_db.stores.results.advice import Options
     from whyhire_worker.dispatch import orders
-    from whyhire_worker.dispatch.requests import Training
+    from whyhire_service.queue.requests import Training
 
     with writing(pool) as (conn, found):
         if kind == "train":
@@ -41,7 +41,7 @@ def start(pool: str, kind: str, method: str | None, wait: bool) -> None:
 @click.option("--limit", default=30, show_default=True, type=click.IntRange(1))
 def list_(pool: str, state: str | None, limit: int) -> None:
     """List a pool's jobs, newest first."""
-    from whyhire_db import jobs
+    from whyhire_db.stores.jobs import jobs
     from whyhire_worker.dispatch.control import waiting_for
 
     with reading(pool) as (conn, found):
@@ -57,7 +57,7 @@ def list_(pool: str, state: str | None, limit: int) -> None:
 @click.argument("job")
 def cancel(job: str) -> None:
     """Stop a job. What it has stored so far stays."""
-    from whyhire_db import jobs
+    from whyhire_db.stores.jobs import jobs
     from whyhire_worker.dispatch import control
 
     with connect().write() as conn:
@@ -68,7 +68,7 @@ def cancel(job: str) -> None:
 @click.argument("job")
 def retry(job: str) -> None:
     """Queue a failed or cancelled job again."""
-    from whyhire_db import jobs
+    from whyhire_db.stores.jobs import jobs
     from whyhire_worker.dispatch import control
 
     with connect().write() as conn:

@@ -6,7 +6,7 @@ from whyhire_cli.listing import moment, print_rows
 from whyhire_cli.service import actor, connect
 
 if TYPE_CHECKING:
-    from whyhire_db.keys import Role
+    from whyhire_db.stores.access.keys import Role
 
 
 @click.group()
@@ -24,7 +24,7 @@ def command() -> None:
 @click.option("--name", default="", help="What it is for. The log shows this.")
 def create(role: "Role", pools: tuple[str, ...], name: str) -> None:
     """Print a new key. It cannot be shown again."""
-    from whyhire_db import keys
+    from whyhire_db.stores.access import keys
 
     with connect().write() as conn:
         _, secret = keys.create(conn, role, pools or None, name, actor())
@@ -34,7 +34,7 @@ def create(role: "Role", pools: tuple[str, ...], name: str) -> None:
 @command.command("list")
 def list_() -> None:
     """Print each key's id, role and pools."""
-    from whyhire_db import keys
+    from whyhire_db.stores.access import keys
 
     with connect().read() as conn:
         rows = [
@@ -51,7 +51,7 @@ def list_() -> None:
 @click.argument("key")
 def revoke(key: str) -> None:
     """End a key at once. KEY is its id, or the key itself."""
-    from whyhire_db import keys
+    from whyhire_db.stores.access import keys
 
     key_id = key.removeprefix("wh_").partition("_")[0]
     with connect().write() as conn:

@@ -11,7 +11,7 @@ from whyhire_cli.service import connect
 @click.option("--limit", default=50, show_default=True, type=click.IntRange(1))
 def command(pool: str | None, limit: int) -> None:
     """Show who did what, newest first."""
-    from whyhire_db import log, pools
+    from whyhire_db.stores.pools import log, pools
 
     with connect().read() as conn:
         entries = log.entries(conn, pools.get(conn, pool).id if pool else None, limit=limit)

@@ -17,7 +17,7 @@ def command() -> None:
 @click.argument("pool")
 def list_(pool: str) -> None:
     """List the versions, with what the gate said of each."""
-    from whyhire_db import models
+    from whyhire_db.stores.pools import models
 
     with reading(pool) as (conn, found):
         versions = models.every(conn, found)
@@ -69,7 +69,7 @@ def import_(pool: str, file: Path) -> None:
     """Take in and audit a CatBoost .cbm model. Needs a running worker."""
     from whyhire_cli.following import follow
     from whyhire_worker.dispatch.intake import upload
-    from whyhire_worker.dispatch.requests import Training
+    from whyhire_service.queue.requests import Training
 
     with reading(pool) as (_, found), file.open("rb") as stream:
         job = upload(connect(), found, "import_model", stream, Training(), actor())
@@ -85,7 +85,7 @@ def import_(pool: str, file: Path) -> None:
 def export(pool: str, version: int, file: Path) -> None:
     """Write a version as a bundle, or as CatBoost's own file if FILE ends in .cbm."""
     from whyhire.model.bundle import from_bytes
-    from whyhire_db import models
+    from whyhire_db.stores.pools import models
 
     with reading(pool) as (conn, found):
         bundle = models.bundle(conn, models.get(conn, found, version).id)

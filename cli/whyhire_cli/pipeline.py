@@ -19,16 +19,19 @@ from whyhire.spec import Spec
 from whyhire_cli.following import follow
 from whyhire_cli.service import actor
 from whyhire_cli.supervisor import Supervisor
-from whyhire_db import audits, exports, files, models, pools, rights
-from whyhire_db.advice import Options
-from whyhire_db.jobs import Job
-from whyhire_db.pool_settings import PoolSettings
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import audits, models, pools
+from whyhire_db.stores.results import exports
+from whyhire_db.stores.jobs import files
+from whyhire_db import rights
+from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.pools.settings import PoolSettings
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import intake, orders
-from whyhire_worker.dispatch.broker import require_torch
+from whyhire_service.queue.broker import require_torch
 from whyhire_worker.dispatch.dispatcher import Dispatcher
-from whyhire_worker.dispatch.requests import Importing, Training
-from whyhire_worker.sweeper import sweep
+from whyhire_service.queue.requests import Importing, Training
+from whyhire_service.queue.sweeper import sweep
 
 _LARGE_FILE = 10 * 2**20  # bytes; for less, a second worker would still be starting at the end
 _SHOWN = 10

@@ -14,7 +14,7 @@ def command() -> None:
 @command.command("list")
 def list_() -> None:
     """List the pools."""
-    from whyhire_db import models, pools
+    from whyhire_db.stores.pools import models, pools
 
     with connect().read() as conn:
         rows = [
@@ -46,9 +46,9 @@ def put(name: str, spec: Path) -> None:
 def import_(name: str, file: Path, automatic: bool) -> None:
     """Add or update candidates from a file. Needs a running worker."""
     from whyhire_cli.following import follow
-    from whyhire_db import files
+    from whyhire_db.stores.jobs import files
     from whyhire_worker.dispatch.intake import start_import
-    from whyhire_worker.dispatch.requests import Importing
+    from whyhire_service.queue.requests import Importing
 
     with reading(name) as (_, pool), file.open("rb") as stream:
         job = start_import(connect(), pool, stream, Importing(automatic=automatic), actor())
@@ -65,7 +65,8 @@ def import_(name: str, file: Path, automatic: bool) -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def export(name: str, file: Path) -> None:
     """Write the current results to a .csv or .parquet file."""
-    from whyhire_db import exports, models
+    from whyhire_db.stores.results import exports
+    from whyhire_db.stores.pools import models
 
     with reading(name) as (conn, pool):
         tables = exports.result_tables(connect().db, pool, models.require_live(conn, pool))
@@ -80,8 +81,8 @@ def settings(name: str, changes: tuple[str, ...]) -> None:
     """Show or change the schedule and the retention period. An empty value turns one off."""
     from pydantic import ValidationError
 
-    from whyhire_db import pools
-    from whyhire_db.pool_settings import PoolSettings
+    from whyhire_db.stores.pools import pools
+    from whyhire_db.stores.pools.settings import PoolSettings
 
     given = {key: value or None for key, _, value in (change.partition("=") for change in changes)}
     with writing(name) as (conn, pool):

@@ -11,8 +11,8 @@ from whyhire.errors import WhyhireError
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from whyhire_db.database import Database
-    from whyhire_db.pools import Pool
+    from whyhire_db.engine import Database
+    from whyhire_db.stores.pools.pools import Pool
     from whyhire_worker.dispatch.dispatcher import Dispatcher
 
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def connect() -> "Dispatcher":
     """The database is created or brought up to date first."""
     from whyhire_db.migrations import upgrade
-    from whyhire_db.settings import Settings
+    from whyhire_service.settings import Settings
     from whyhire_worker.dispatch.dispatcher import Dispatcher
 
     dispatcher = Dispatcher(Settings.from_environment())
@@ -32,8 +32,8 @@ def connect() -> "Dispatcher":
 @contextmanager
 def database_as_it_is() -> Iterator["Database"]:
     """For a command that must not migrate it."""
-    from whyhire_db.database import Database
-    from whyhire_db.settings import Settings
+    from whyhire_db.engine import Database
+    from whyhire_service.settings import Settings
 
     with _explaining(db := Database(Settings.from_environment())):
         yield db
@@ -62,7 +62,7 @@ def actor() -> str:
 
 @contextmanager
 def reading(name: str) -> Iterator[tuple["Connection", "Pool"]]:
-    from whyhire_db import pools
+    from whyhire_db.stores.pools import pools
 
     with connect().read() as conn:
         yield conn, pools.get(conn, name)
@@ -70,7 +70,7 @@ def reading(name: str) -> Iterator[tuple["Connection", "Pool"]]:
 
 @contextmanager
 def writing(name: str) -> Iterator[tuple["Connection", "Pool"]]:
-    from whyhire_db import pools
+    from whyhire_db.stores.pools import pools
 
     with connect().write() as conn:
         yield conn, pools.get(conn, name)

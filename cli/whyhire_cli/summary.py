@@ -11,8 +11,10 @@ from rich.text import Text
 
 from whyhire.explain.reasons import reasons
 from whyhire.model.evaluation import Evaluation
-from whyhire_db import audits, candidates, models, profiles, results
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import audits, models
+from whyhire_db.stores.candidates import candidates, profiles
+from whyhire_db.stores.results import results
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 
 _FINDINGS_SHOWN = 5

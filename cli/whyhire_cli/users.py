@@ -15,7 +15,7 @@ def command() -> None:
 @click.option("--role", required=True, type=click.Choice(["admin", "recruiter", "auditor"]))
 def invite(email: str, role: str) -> None:
     """Add an account, and print the one-time link that sets its password."""
-    from whyhire_db import accounts
+    from whyhire_db.stores.access import accounts
 
     with connect().write() as conn:
         token = accounts.invite(conn, email, role, actor())
@@ -25,7 +25,7 @@ def invite(email: str, role: str) -> None:
 @command.command("list")
 def list_() -> None:
     """Print each account's email, role and status."""
-    from whyhire_db import accounts
+    from whyhire_db.stores.access import accounts
 
     with connect().read() as conn:
         for user in accounts.every(conn):
@@ -36,7 +36,7 @@ def list_() -> None:
 @click.argument("email")
 def reset(email: str) -> None:
     """End an account's password and sessions, and print a new link."""
-    from whyhire_db import accounts
+    from whyhire_db.stores.access import accounts
 
     with connect().write() as conn:
         token = accounts.reset(conn, accounts.get(conn, email), actor())
@@ -47,7 +47,7 @@ def reset(email: str) -> None:
 @click.argument("email")
 def disable(email: str) -> None:
     """Sign a person out and keep them out, until the account is reset."""
-    from whyhire_db import accounts
+    from whyhire_db.stores.access import accounts
 
     with connect().write() as conn:
         accounts.disable(conn, accounts.get(conn, email), actor())
@@ -55,7 +55,7 @@ def disable(email: str) -> None:
 
 
 def _print_link(token: str) -> None:
-    from whyhire_db.accounts import LINK_DAYS
+    from whyhire_db.stores.access.accounts import LINK_DAYS
 
     address = os.environ.get("WHYHIRE_PUBLIC_URL") or "http://127.0.0.1:8000"
     click.echo(f"{address.rstrip('/')}/join/{token}")

@@ -1,1 +1,1 @@
-"""The SQL record: tables, migrations, the job ledger and a store for each kind of record."""
+"""The SQL record: the engine, tables, migrations and stores."""

@@ -1,7 +1,6 @@
-"""Moving many rows at a time, through the drivers' own fast paths."""
+"""Reading and writing many rows at a time."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
@@ -9,51 +8,60 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
 
-from whyhire_db.compiling import one_of
-from whyhire_db.statements import Reply, Row, Statement, driver, flush, is_sqlite
+from whyhire_db.engine import is_sqlite
 
 _MANY = 30  # rows; below this, starting a COPY costs more than it saves
 _DENSE = 1.25  # a range up to this many times as long as a list is the quicker to read
 _COPY_TYPES = {"FLOAT": "float8", "VARCHAR": "text"}
 
 Ids = Sequence[int]  # a `range` makes the cheapest queries
-Among = Callable[[sa.ColumnElement], sa.ColumnElement[bool]]
+Row = Any  # the driver's own tuple
 
 
-def among(column: sa.ColumnElement, ids: Ids) -> sa.ColumnElement[bool]:
-    return column.between(ids[0], ids[-1]) if isinstance(ids, range) and ids else column.in_(ids)
+def among(column: sa.ColumnElement, values: Sequence[Any]) -> sa.ColumnElement[bool]:
+    """The column is one of these. A range is used where it can be, to save index look-ups."""
+    if len(values) == 1:
+        return column == values[0]
+    if values and isinstance(values, range):
+        return column.between(values[0], values[-1])
+    if values and isinstance(values[0], int):
+        first, last, distinct = min(values), max(values), set(values)
+        if last - first + 1 == len(distinct):
+            return column.between(first, last)
+        if last - first < _DENSE * len(distinct):
+            gaps = set(range(first, last)) - distinct
+            return column.between(first, last) & ~_InArray.of(column, gaps)
+    return _InArray.of(column, values)
 
 
-class ByKeys:
-    """A statement about some keys, in the form that suits them: one key, a range, a range
-    with gaps, or a list. A list costs the database a search of its index for each key."""
+class _InArray(sa.FunctionElement[bool]):
+    """IN with the list as one parameter, since both databases limit how many there may be."""
 
-    def __init__(self, build: Callable[[Among], sa.ClauseElement]) -> None:
-        first, last = (sa.bindparam(end, type_=sa.BigInteger) for end in ("first", "last"))
-        self._one = Statement(build(lambda c: c == sa.bindparam("only")))
-        self._span, self._gapped, self._list = (
-            Statement(build(form), wide=True)
-            for form in (
-                lambda c: c.between(first, last),
-                lambda c: c.between(first, last) & ~one_of(c, "gaps"),
-                lambda c: one_of(c, "listed"),
-            )
-        )
+    inherit_cache = True
 
-    def send(self, conn: sa.Connection, keys: Sequence[Any], /, **values: object) -> Reply:
-        if len(keys) == 1:
-            return self._one.send(conn, only=keys[0], **values)
-        if keys and isinstance(keys, range):
-            return self._span.send(conn, first=keys[0], last=keys[-1], **values)
-        if keys and isinstance(keys[0], int):
-            first, last, distinct = min(keys), max(keys), set(keys)
-            if last - first + 1 == len(distinct):
-                return self._span.send(conn, first=first, last=last, **values)
-            if last - first < _DENSE * len(distinct):
-                gaps = list(set(range(first, last)) - distinct)
-                return self._gapped.send(conn, first=first, last=last, gaps=gaps, **values)
-        return self._list.send(conn, listed=list(keys), **values)
+    @classmethod
+    def of(cls, column: sa.ColumnElement, values: Iterable[Any]) -> "_InArray":
+        array = sa.ARRAY(column.type).with_variant(sa.JSON(), "sqlite")
+        return cls(column, sa.literal(list(values), array))
+
+
+@compiles(_InArray)
+def _compile_in_array(element: _InArray, compiler: Any, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"({column} IN (SELECT value FROM json_each({values})))"
+    return f"({column} = ANY({values}))"
+
+
+def fetch(conn: sa.Connection, query: sa.Executable, **parameters: object) -> list[Row]:
+    """Rows as plain tuples, which are quicker to sort. JSON and booleans are not converted."""
+    with conn.execute(query, parameters) as result:
+        try:
+            return result.cursor.fetchall()
+        except conn.dialect.loaded_dbapi.Error as error:
+            raise _translated(conn, error) from None
 
 
 def by_column(rows: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:
@@ -91,47 +99,41 @@ def insert_columns(
 
 
 def insert_rows(
-    conn: sa.Connection, table: sa.Table, rows: Sequence[Row], *, if_new: bool = False
+    conn: sa.Connection, table: sa.Table, rows: list[Row], *, if_new: bool = False
 ) -> None:
     """Insert whole rows, which have no JSON. `if_new` passes over keys that are there."""
-    if is_sqlite(conn):
-        marks = ", ".join("?" * len(table.c))
-        text = f"INSERT INTO {_target(table)} VALUES ({marks})" + " ON CONFLICT DO NOTHING" * if_new
-        with driver(conn) as connection:
-            connection.executemany(text, rows)
-    elif len(rows) < _MANY or not _copy(conn, table, rows, if_new):
-        insert, names = _insert(table, if_new), table.c.keys()
-        for row in rows:
-            insert.send(conn, **dict(zip(names, row, strict=True)))
-
-
-@cache
-def _target(table: sa.Table) -> str:
     names = ", ".join(f'"{column.name}"' for column in table.c)
-    return f"{table.name} ({names})"
-
-
-@cache
-def _insert(table: sa.Table, if_new: bool) -> Statement:
-    insert = postgresql.insert(table).inline()
-    return Statement(insert.on_conflict_do_nothing() if if_new else insert)
-
-
-def _copy(conn: sa.Connection, table: sa.Table, rows: Sequence[Row], if_new: bool) -> bool:
-    """False if another job got to some row first, which COPY cannot pass over."""
-    flush(conn)  # so that no other statement's error is taken for this one's
-    if if_new:
+    target = f"{table.name} ({names})"
+    if rows and (is_sqlite(conn) or len(rows) < _MANY):
+        marks = ", ".join(["?" if is_sqlite(conn) else "%s"] * len(table.c))
+        skip = " ON CONFLICT DO NOTHING" if if_new else ""
+        conn.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks}){skip}", rows)
+    elif rows and if_new:
         try:
             with conn.begin_nested():
-                return _copy(conn, table, rows, False)
-        except sa.exc.IntegrityError:
-            return False
+                _copy(conn, table, target, rows)
+        except sa.exc.IntegrityError:  # COPY cannot pass over a row
+            for start in range(0, len(rows), _MANY - 1):
+                insert_rows(conn, table, rows[start : start + _MANY - 1], if_new=True)
+    elif rows:
+        _copy(conn, table, target, rows)
+
+
+def _copy(conn: sa.Connection, table: sa.Table, target: str, rows: Sequence[Row]) -> None:
+    driver: Any = conn.connection.driver_connection
     declared = (column.type.compile(conn.dialect) for column in table.c)
-    with (
-        driver(conn) as connection,
-        connection.cursor().copy(f"COPY {_target(table)} FROM STDIN (FORMAT BINARY)") as copy,
-    ):
-        copy.set_types([_COPY_TYPES.get(name, name.lower()) for name in declared])
-        for row in rows:
-            copy.write_row(row)
-    return True
+    try:
+        with driver.cursor().copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types([_COPY_TYPES.get(name, name.lower()) for name in declared])
+            for row in rows:
+                copy.write_row(row)
+    except driver.Error as error:
+        raise _translated(conn, error) from None
+
+
+def _translated(conn: sa.Connection, error: Exception) -> Exception:
+    """The driver's error as SQLAlchemy would raise it."""
+    if lost := getattr(conn.connection.driver_connection, "broken", False):
+        conn.invalidate()
+    base = conn.dialect.loaded_dbapi.Error
+    return sa.exc.DBAPIError.instance(None, None, error, base, connection_invalidated=lost)

@@ -10,7 +10,7 @@ from tests import visitors
 from tests.conftest import need
 from tests.service import small_history
 from tests.visitors import FORMULA, PASSWORD, POOL, SCRIPT, page_of, undecided
-from whyhire_db import accounts
+from whyhire_db.stores.access import accounts
 
 playwright = pytest.importorskip("playwright.sync_api")
 axe = pytest.importorskip("axe_playwright_python.sync_playwright")

@@ -15,7 +15,7 @@ import urllib3
 from tests.faults.errands import ROOT
 from tests.servers import free_port, wait_until
 from tests.service import WHYHIRE
-from whyhire_db import workers
+from whyhire_db.stores.jobs import workers
 
 
 class Cluster:

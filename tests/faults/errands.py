@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from whyhire.records import Record
-from whyhire_db import jobs
+from whyhire_db.stores.jobs import jobs
 from whyhire_worker.dispatch.dispatcher import add
-from whyhire_worker.dispatch.requests import KINDS, Kind
+from whyhire_service.queue.requests import KINDS, Kind
 
 ROOT = Path(__file__).parents[2]
 
@@ -53,5 +53,5 @@ if __name__ == "__main__":
     from whyhire_cli.main import main
 
     KINDS["errand"] = Kind("errand", Errand, "single")
-    sys.modules["whyhire_worker.jobs.errand"] = sys.modules[__name__]
+    sys.modules["whyhire_worker.tasks.errand"] = sys.modules[__name__]
     main()

@@ -22,10 +22,10 @@ def die():
 
 
 def arrange(plan):
-    from whyhire_db.database import after_commit
+    from whyhire_db.engine import after_commit
     from whyhire_db.statements import flush
     from whyhire_worker import run
-    from whyhire_worker.jobs import importing, scoring
+    from whyhire_worker.tasks import importing, scoring
 
     work, finish, store = scoring.work, run.Run.finish, importing._store
 

@@ -23,9 +23,14 @@ from tests.faults.cluster import Embedded, OnServers
 from tests.faults.saboteur import Sabotage
 from tests.servers import Postgres, Redis, wait_until
 from tests.service import Service, small_history
-from whyhire_db import blocks, candidates, jobs, keys, ledger, models, pools
-from whyhire_db.pool_settings import PoolSettings
-from whyhire_db.settings import Settings
+from whyhire_db.stores.results import blocks
+from whyhire_db.stores.candidates import candidates
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.access import keys
+from whyhire_db import ledger
+from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.pools.settings import PoolSettings
+from whyhire_service.settings import Settings
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables.jobs import jobs as job_table
 

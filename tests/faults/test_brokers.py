@@ -7,8 +7,8 @@ from dataclasses import replace
 from tests.faults import errands
 from tests.faults.errands import send
 from tests.servers import wait_until
-from whyhire_worker.dispatch.broker import QUEUES, make_celery
-from whyhire_worker.sweeper import sweep
+from whyhire_service.queue.broker import QUEUES, make_celery
+from whyhire_service.queue.sweeper import sweep
 
 
 def test_few_senders_wait_for_a_frozen_redis_and_no_job_is_lost(on_servers, redis_server, caplog):

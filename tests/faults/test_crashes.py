@@ -5,8 +5,8 @@ import pytest
 from tests.service import small_history
 from whyhire_db import ledger
 from whyhire_db.tables.jobs import jobs
-from whyhire_worker.jobs import importing
-from whyhire_worker.sweeper import sweep
+from whyhire_worker.tasks import importing
+from whyhire_service.queue.sweeper import sweep
 
 
 class Death(BaseException):

@@ -7,7 +7,7 @@ from tests.visitors import PASSWORD, Visitor, field, session_of, words
 from whyhire.errors import ConflictError
 from whyhire_api.app import create_app
 from whyhire_api.pages.views import sign_in
-from whyhire_db import accounts, sessions
+from whyhire_db.stores.access import accounts, sessions
 from whyhire_db.tables import metadata
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 

@@ -10,7 +10,7 @@ from tests.calling import POOL, WEAK, Caller, trained
 from tests.servers import wait_until
 from tests.service import SMALL_SPEC, small_history
 from whyhire_api import waiting
-from whyhire_db import receipts
+from whyhire_db.stores.access import receipts
 from whyhire_db.tables import access
 from whyhire_db.tables.jobs import job_files
 from whyhire_worker.dispatch import control

@@ -11,7 +11,7 @@ import pytest
 from werkzeug.serving import make_server
 
 from tests.calling import POOL, WEAK, trained
-from whyhire_worker.dispatch import targets
+from whyhire_service import targets
 
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"

@@ -8,7 +8,7 @@ import urllib3
 
 from tests.calling import POOL, WEAK, trained
 from tests.servers import wait_until
-from whyhire_db import jobs
+from whyhire_db.stores.jobs import jobs
 
 WITHOUT_MODEL_CODE = f"""
 import sys

@@ -8,12 +8,15 @@ import pytest
 from tests.servers import wait_until
 from tests.service import Service, small_history
 from whyhire.errors import ConflictError, RequestError, WhyhireError
-from whyhire_db import backups, feed, jobs, outbox, webhooks
-from whyhire_db.database import Database
-from whyhire_db.outcomes import Origin
+from whyhire_db import backups
+from whyhire_db.stores.results import feed
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.integrations import outbox, webhooks
+from whyhire_db.engine import Database
+from whyhire_db.stores.candidates.outcomes import Origin
 from whyhire_worker.dispatch import intake
 from whyhire_worker.outbound.payloads import payload
-from whyhire_worker.sweeper import sweep
+from whyhire_service.queue.sweeper import sweep
 
 FEATURES = {"skill": 40, "salary": 90_000, "remote": True, "city": "York"}
 

@@ -10,13 +10,16 @@ import pytest
 import sqlalchemy as sa
 
 from tests.integration.test_scoring import WEAK, once_after_computing, order, put, whole_feed
-from whyhire_db import blocks, candidates, exports, models, profiles, ranking, results, rights
-from whyhire_db.advice import Options
+from whyhire_db.stores.results import blocks, exports, results
+from whyhire_db.stores.candidates import candidates, profiles, ranking
+from whyhire_db.stores.pools import models
+from whyhire_db import rights
+from whyhire_db.stores.results.advice import Options
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables.jobs import jobs
 from whyhire_worker.dispatch import control
 from whyhire_worker.dispatch.intake import Submission
-from whyhire_worker.jobs import scoring
+from whyhire_worker.tasks import scoring
 from whyhire_worker.loading import load
 from whyhire_worker.runner import Runner
 

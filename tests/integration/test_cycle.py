@@ -11,13 +11,14 @@ from tests.servers import wait_until
 from tests.service import SMALL_SPEC, small_history
 from whyhire import Spec
 from whyhire.errors import ConflictError
-from whyhire_db import audits, jobs, models, pools
-from whyhire_db.advice import Options
-from whyhire_db.pool_settings import PoolSettings
+from whyhire_db.stores.pools import audits, models, pools
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.pools.settings import PoolSettings
 from whyhire_worker.dispatch import control, intake
 from whyhire_worker.dispatch.intake import Submission
-from whyhire_worker.dispatch.requests import Training
-from whyhire_worker.schedule import fire_due
+from whyhire_service.queue.requests import Training
+from whyhire_service.schedule import fire_due
 
 
 def configure(service, pool, **settings):

@@ -4,9 +4,9 @@ import pytest
 import sqlalchemy as sa
 
 from tests.calling import POOL, WEAK, receiver, send_what_is_due, trained
-from whyhire_db import greenhouse
+from whyhire_db.stores.integrations import greenhouse
 from whyhire_db.tables.access import greenhouse_orders
-from whyhire_worker.dispatch import targets
+from whyhire_service import targets
 from whyhire_worker.outbound import callbacks, chores, sending
 
 

@@ -8,18 +8,19 @@ from alembic.migration import MigrationContext
 
 from tests.integration.test_scoring import WEAK, order, put, whole_feed
 from whyhire.errors import ConflictError
-from whyhire_db import ledger, log
-from whyhire_db.advice import Options
-from whyhire_db.ledger import LostClaimError
+from whyhire_db import ledger
+from whyhire_db.stores.pools import log
+from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.jobs.jobs import LostClaimError
 from whyhire_db.migrations import upgrade
 from whyhire_db.tables import metadata
 from whyhire_worker import run, scheduler
 from whyhire_worker.dispatch import control
-from whyhire_worker.dispatch.broker import make_celery
+from whyhire_service.queue.broker import make_celery
 from whyhire_worker.dispatch.intake import Submission
-from whyhire_worker.dispatch.requests import Scoring
-from whyhire_worker.jobs import scoring
-from whyhire_worker.sweeper import sweep
+from whyhire_service.queue.requests import Scoring
+from whyhire_worker.tasks import scoring
+from whyhire_service.queue.sweeper import sweep
 
 
 def claim(service, job, lease=-1):

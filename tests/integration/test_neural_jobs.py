@@ -3,8 +3,8 @@ import pytest
 from tests.integration.test_cycle import respec
 from tests.integration.test_scoring import WEAK, current, order, put
 from tests.service import small_history
-from whyhire_db import models
-from whyhire_db.advice import Options
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.results.advice import Options
 from whyhire_worker.dispatch import control, orders
 from whyhire_worker.dispatch.intake import Submission
 

@@ -14,8 +14,9 @@ from tests import visitors
 from tests.visitors import FORMULA, POOL, SCRIPT, Visitor, field, page_of, undecided, words
 from whyhire_api import waiting
 from whyhire_api.app import create_app
-from whyhire_db import appeals, audits, outcomes, profiles
-from whyhire_db.outcomes import Origin
+from whyhire_db.stores.candidates import appeals, outcomes, profiles
+from whyhire_db.stores.pools import audits
+from whyhire_db.stores.candidates.outcomes import Origin
 from whyhire_db.tables import metadata
 from whyhire_worker.dispatch import intake
 

@@ -18,14 +18,17 @@ from tests.integration.test_scoring import (
 from tests.servers import postgres_folder
 from tests.service import small_history
 from whyhire.errors import ConflictError, NotFoundError
-from whyhire_db import blocks, candidates, feed, models, pools, rights
-from whyhire_db.advice import Options
-from whyhire_db.pool_settings import PoolSettings
+from whyhire_db.stores.results import blocks, feed
+from whyhire_db.stores.candidates import candidates
+from whyhire_db.stores.pools import models, pools
+from whyhire_db import rights
+from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.pools.settings import PoolSettings
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables import metadata
 from whyhire_worker.dispatch import orders
 from whyhire_worker.dispatch.intake import Submission
-from whyhire_worker.housekeeping import apply_retention
+from whyhire_service.maintenance import apply_retention
 
 MARKER = "zqxmarkerjvk"
 PERSONAL = [table for table in metadata.sorted_tables if "candidate_id" in table.c]

@@ -16,7 +16,8 @@ from tests.service import SMALL_SPEC, small_history
 from whyhire import Model
 from whyhire_cli import service as cli_service
 from whyhire_cli.main import main
-from whyhire_db import jobs, pools
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.pools import pools
 
 
 def run_public(service, name, out):

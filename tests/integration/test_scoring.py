@@ -7,14 +7,18 @@ from tests.service import SMALL_SPEC, small_history
 from whyhire import read_table
 from whyhire.advice.records import Limit
 from whyhire.errors import ConflictError, IntakeError
-from whyhire_db import candidates, exports, feed, files, history, models, ranking, results
-from whyhire_db.advice import Options
-from whyhire_db.outcomes import Origin
+from whyhire_db.stores.candidates import candidates, ranking
+from whyhire_db.stores.results import exports, feed, results
+from whyhire_db.stores.jobs import files
+from whyhire_db import history
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.candidates.outcomes import Origin
 from whyhire_training import train
 from whyhire_worker import run
 from whyhire_worker.dispatch import control, intake, orders
 from whyhire_worker.dispatch.intake import Submission
-from whyhire_worker.jobs import scoring
+from whyhire_worker.tasks import scoring
 
 WEAK = {"skill": 35, "salary": 120000, "remote": True, "city": "York"}
 

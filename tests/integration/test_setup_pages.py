@@ -9,7 +9,7 @@ from tests.service import small_history
 from tests.visitors import POOL, Visitor, field, page_of, session_of, words
 from whyhire.errors import NotFoundError
 from whyhire_api.app import create_app
-from whyhire_db import drafts, files
+from whyhire_db.stores.jobs import drafts, files
 from whyhire_db.tables.jobs import job_files
 
 FILE = "id,points,grade,group,stage\n" + "".join(

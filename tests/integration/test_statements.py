@@ -4,9 +4,10 @@ import socket
 import pytest
 import sqlalchemy as sa
 
-from whyhire_db import log, pools, profiles, ranking
+from whyhire_db.stores.pools import log, pools
+from whyhire_db.stores.candidates import profiles, ranking
 from whyhire_db.bulk import ByKeys, insert_rows
-from whyhire_db.pool_settings import PoolSettings
+from whyhire_db.stores.pools.settings import PoolSettings
 from whyhire_db.statements import Statement
 from whyhire_db.tables.candidates import identities
 

@@ -13,9 +13,9 @@ from tests.calling import POOL, WEAK, Caller, receiver, send_what_is_due, traine
 from tests.conftest import need
 from tests.servers import wait_until
 from tests.service import SMALL_SPEC
-from whyhire_db import feed
+from whyhire_db.stores.results import feed
 from whyhire_db.tables import access
-from whyhire_worker.dispatch import targets
+from whyhire_service import targets
 from whyhire_worker.outbound import chores, sending
 from whyhire_worker.outbound.webhooks import deliver
 

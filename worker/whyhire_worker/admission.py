@@ -12,15 +12,19 @@ from whyhire.audit.records import Audit
 from whyhire.audit.verdict import Verdict
 from whyhire.model import bundle
 from whyhire.model.model import Model
-from whyhire_db import advice, audits, files, ledger, models, pools, profiles
+from whyhire_db.stores.results import advice
+from whyhire_db.stores.pools import audits, models, pools
+from whyhire_db.stores.jobs import files
+from whyhire_db import ledger
+from whyhire_db.stores.candidates import profiles
 from whyhire_db.history import History
-from whyhire_db.models import Card, Version
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools.models import Card, Version
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_training.gate import judge
 from whyhire_worker.dispatch.control import go_live
-from whyhire_worker.dispatch.requests import Scoring, Training
+from whyhire_service.queue.requests import Scoring, Training
 from whyhire_worker.loading import load
-from whyhire_worker.run import Run, StartOverError
+from whyhire_worker.runner import Run, StartOverError
 
 MOST_ANCHORS = 6
 MOST_ADVICE_CHECKED = 20_000
@@ -105,7 +109,7 @@ def admit(
     actor, verdict = run.job.actor, main.card.verdict
     assert verdict is not None
     with run.dispatcher.write() as conn:
-        pool = pools.seize(conn, before.id)
+        pool = pools.lock_exclusive(conn, before.id)
         if pool.live_model_id != before.live_model_id or pool.spec != before.spec:
             raise StartOverError
         version, audit_id = _store(conn, pool, main, actor)

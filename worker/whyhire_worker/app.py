@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from whyhire_db.settings import Settings
-from whyhire_worker.dispatch.broker import QUEUES, TASK, make_celery, require_torch
+from whyhire_service.settings import Settings
+from whyhire_service.queue.broker import QUEUES, TASK, make_celery, require_torch
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 from whyhire_worker.runner import Runner
 

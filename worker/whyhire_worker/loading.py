@@ -7,9 +7,11 @@ from functools import lru_cache
 from whyhire.model import bundle
 from whyhire.model.model import Model
 from whyhire.neural.weights import Advisers
-from whyhire_db import history, models, pools, profiles
-from whyhire_db.database import Database
-from whyhire_db.models import Version
+from whyhire_db import history
+from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.candidates import profiles
+from whyhire_db.engine import Database
+from whyhire_db.stores.pools.models import Version
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 
 CACHED = 8

@@ -7,10 +7,11 @@ from whyhire.audit.records import Audit
 from whyhire.audit.run import run_audit
 from whyhire.model.model import Model
 from whyhire.spec import Spec
-from whyhire_db import audits, candidates, models
-from whyhire_db.database import Database
+from whyhire_db.stores.pools import audits, models
+from whyhire_db.stores.candidates import candidates
+from whyhire_db.engine import Database
 from whyhire_db.history import History
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_training.alternatives import Trial, best_trial, search_alternatives, with_alternatives
 
 

@@ -12,12 +12,13 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from whyhire.errors import WhyhireError
-from whyhire_db import ledger, workers
-from whyhire_db.jobs import Job
-from whyhire_db.ledger import LostClaimError
+from whyhire_db import ledger
+from whyhire_db.stores.jobs import workers
+from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.jobs.jobs import LostClaimError
 from whyhire_worker.dispatch.dispatcher import Dispatcher
-from whyhire_worker.dispatch.requests import KINDS
-from whyhire_worker.run import Run, StartOverError
+from whyhire_service.queue.requests import KINDS
+from whyhire_worker.runner import Run, StartOverError
 
 T = TypeVar("T")
 _COLLISIONS = 5
@@ -94,7 +95,7 @@ class Runner:
 
     def _work(self, run: Run) -> None:
         kind = KINDS[run.job.kind]
-        work = import_module(f"whyhire_worker.jobs.{kind.module}").work
+        work = import_module(f"whyhire_worker.tasks.{kind.module}").work
         request = kind.request.model_validate(run.job.request)
         for collisions in range(1, _COLLISIONS + 1):
             try:

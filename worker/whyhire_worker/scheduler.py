@@ -12,14 +12,14 @@ from collections.abc import Callable
 import sqlalchemy as sa
 from celery import beat
 
-from whyhire_db import workers
-from whyhire_db.settings import Settings
-from whyhire_worker.dispatch.broker import make_celery
+from whyhire_db.stores.jobs import workers
+from whyhire_service.settings import Settings
+from whyhire_service.queue.broker import make_celery
 from whyhire_worker.dispatch.dispatcher import Dispatcher
-from whyhire_worker.housekeeping import apply_retention, tidy
+from whyhire_service.maintenance import apply_retention, tidy
 from whyhire_worker.outbound.chores import expire_records, send_callbacks, send_webhooks
-from whyhire_worker.schedule import fire_due
-from whyhire_worker.sweeper import expire_leases, publish_again
+from whyhire_service.schedule import fire_due
+from whyhire_service.queue.sweeper import expire_leases, publish_again
 
 
 def show_life(dispatcher: Dispatcher) -> None:

@@ -22,10 +22,12 @@ from whyhire_api.replies import reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import Routes
 from whyhire_api.v1.results import in_words
-from whyhire_db import candidates, greenhouse, pools
-from whyhire_db.greenhouse import Order
-from whyhire_db.keys import Key
-from whyhire_db.pools import Pool
+from whyhire_db.stores.candidates import candidates
+from whyhire_db.stores.integrations import greenhouse
+from whyhire_db.stores.pools import pools
+from whyhire_db.stores.integrations.greenhouse import Order
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.pools import Pool
 
 routes = Routes("greenhouse")
 logger = logging.getLogger(__name__)
@@ -63,7 +65,7 @@ def test_status(key: Key, query: Interview) -> Response:
         pool, order = _find(conn, key, query.partner_interview_id)
     if order.key is None:
         with dispatcher().write() as conn:
-            greenhouse.match(conn, pools.hold(conn, pool.id).id, order.id)
+            greenhouse.match(conn, pools.lock_shared(conn, pool.id).id, order.id)
             order = greenhouse.get(conn, order.id)
     if order.key is None or not order.complete:
         return reply(Status(partner_status="scoring" if order.key else "waiting_for_profile"))

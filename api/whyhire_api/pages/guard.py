@@ -17,8 +17,10 @@ from whyhire_api.context import dispatcher
 from whyhire_api.failures import status_of
 from whyhire_api.pages.site import go, set_cookie, site
 from whyhire_api.roles import Permission, allows
-from whyhire_db import appeals, candidates, pools, sessions
-from whyhire_db.tokens import new_token
+from whyhire_db.stores.candidates import appeals, candidates
+from whyhire_db.stores.pools import pools
+from whyhire_db.stores.access import sessions
+from whyhire_db.stores.access.keys import new_token
 
 SESSION = "whyhire_session"
 PUBLIC = None

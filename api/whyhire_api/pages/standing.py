@@ -11,14 +11,16 @@ from whyhire_api import withholding
 from whyhire_api.pages.forms import typed
 from whyhire_api.pages.guard import can
 from whyhire_api.roles import Permission
-from whyhire_db import advice, candidates, models, outcomes, pools, profiles, results
-from whyhire_db.advice import Options
-from whyhire_db.candidates import Candidate
-from whyhire_db.models import Version
-from whyhire_db.outcomes import Outcome
-from whyhire_db.pools import Pool
-from whyhire_db.profiles import Profile
-from whyhire_db.results import Result
+from whyhire_db.stores.results import advice, results
+from whyhire_db.stores.candidates import candidates, outcomes, profiles
+from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.pools.models import Version
+from whyhire_db.stores.candidates.outcomes import Outcome
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.candidates.profiles import Profile
+from whyhire_db.stores.results.results import Result
 
 ALTERNATIVES = 2
 
@@ -63,7 +65,7 @@ def standing(conn: sa.Connection, pool: Pool, candidate: Candidate) -> Standing:
 
 def held_as_seen(conn: sa.Connection, pool: Pool, candidate: Candidate) -> tuple[Pool, Standing]:
     """Hold the pool's intake, and refuse if anything has changed since the form was shown."""
-    pool = pools.hold(conn, pool.id, intake=True)
+    pool = pools.lock_shared(conn, pool.id, intake=True)
     now = standing(conn, pool, candidates.by_key(conn, pool, candidate.key))
     if typed("seen") != now.stamp:
         raise ConflictError(

@@ -5,9 +5,9 @@ import sqlalchemy as sa
 from whyhire.errors import NotFoundError
 from whyhire_api import waiting
 from whyhire_api.context import dispatcher
-from whyhire_db import jobs
-from whyhire_db.jobs import Job
-from whyhire_db.pools import Pool
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.pools.pools import Pool
 
 PATIENCE = 2.0  # seconds; after that the page says that it is waiting, and asks again
 

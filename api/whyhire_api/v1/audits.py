@@ -11,9 +11,9 @@ from whyhire_api.context import dispatcher
 from whyhire_api.replies import MEDIA_TYPES, download, reply
 from whyhire_api.roles import Permission, allows
 from whyhire_api.routing import POOL, Routes
-from whyhire_db import audits
-from whyhire_db.keys import Key
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import audits
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.pools import Pool
 
 AUDIT = f"{POOL}/audits/<int:number>"
 routes = Routes("audits")

@@ -17,11 +17,12 @@ from whyhire_api.replies import reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import CANDIDATE, POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, accepted
-from whyhire_db import jobs, outcomes, profiles, ranking
-from whyhire_db.candidates import Candidate
-from whyhire_db.keys import Key
-from whyhire_db.outcomes import Origin
-from whyhire_db.pools import Pool
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.candidates import outcomes, profiles, ranking
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.candidates.outcomes import Origin
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import intake
 
 MAX_BATCH = 5000

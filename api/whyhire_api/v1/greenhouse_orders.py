@@ -8,9 +8,10 @@ from whyhire_api.context import dispatcher
 from whyhire_api.replies import reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import POOL, Routes
-from whyhire_db import greenhouse, rights
-from whyhire_db.keys import Key
-from whyhire_db.pools import Pool
+from whyhire_db.stores.integrations import greenhouse
+from whyhire_db import rights
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.pools import Pool
 
 routes = Routes("greenhouse_orders")
 

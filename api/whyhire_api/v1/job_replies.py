@@ -15,10 +15,10 @@ from whyhire_api.context import dispatcher
 from whyhire_api.replies import reply
 from whyhire_api.roles import Permission, allows
 from whyhire_api.waiting import MAX_SECONDS, wait_for
-from whyhire_db import jobs
-from whyhire_db.keys import Key
-from whyhire_db.pools import Pool
-from whyhire_db.results import Result
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results.results import Result
 from whyhire_worker.dispatch import control
 
 PREFER = {

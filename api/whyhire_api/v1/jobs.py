@@ -15,10 +15,11 @@ from whyhire_api.roles import Permission, allows, permission_for
 from whyhire_api.routing import POOL, Routes
 from whyhire_api.v1 import job_replies
 from whyhire_api.v1.job_replies import PREFER, QUEUES_A_JOB, Job
-from whyhire_db import files, jobs, log, pools
-from whyhire_db.keys import Key
+from whyhire_db.stores.jobs import files, jobs
+from whyhire_db.stores.pools import log, pools
+from whyhire_db.stores.access.keys import Key
 from whyhire_db.polling import Stamp
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import control
 
 JOB = "/v1/jobs/<id>"

@@ -8,8 +8,8 @@ from whyhire_api.context import dispatcher
 from whyhire_api.replies import nothing, reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import Routes
-from whyhire_db import keys
-from whyhire_db.keys import Key, Role
+from whyhire_db.stores.access import keys
+from whyhire_db.stores.access.keys import Key, Role
 
 routes = Routes("keys")
 

@@ -13,10 +13,10 @@ from whyhire_api.replies import MEDIA_TYPES, download, reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, queue
-from whyhire_db import log, models
-from whyhire_db.keys import Key
-from whyhire_db.models import Card, Version
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import log, models
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.models import Card, Version
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import control
 
 MODEL = f"{POOL}/models/<int:version>"

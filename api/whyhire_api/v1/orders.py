@@ -15,12 +15,13 @@ from whyhire_api.bodies import Cell, Id, Input
 from whyhire_api.roles import Permission, permission_for
 from whyhire_api.routing import CANDIDATE, POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, queue
-from whyhire_db import jobs, models
-from whyhire_db.advice import Options
-from whyhire_db.keys import Key
-from whyhire_db.pools import Pool
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import orders
-from whyhire_worker.dispatch.requests import Training
+from whyhire_service.queue.requests import Training
 
 routes = Routes("orders")
 _ADVICE = {"durable", "alternatives", "limits"}

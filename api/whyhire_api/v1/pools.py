@@ -12,10 +12,11 @@ from whyhire_api.openapi import content
 from whyhire_api.replies import nothing, reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import POOL, Routes
-from whyhire_db import models, pools, rights
-from whyhire_db.keys import Key
-from whyhire_db.pool_settings import PoolSettings
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import models, pools
+from whyhire_db import rights
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.settings import PoolSettings
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import control, intake
 
 routes = Routes("pools")
@@ -109,7 +110,7 @@ def delete_pool(key: Key, pool: Pool) -> Response:
 def change_settings(key: Key, pool: Pool, body: SettingsChange) -> Response:
     """Change the settings that are given, and keep the others"""
     with dispatcher().write() as conn:
-        pool = pools.seize(conn, pool.id)
+        pool = pools.lock_exclusive(conn, pool.id)
         settings = pool.settings.model_copy(update=body.model_dump(exclude_unset=True))
         return reply(_detail(conn, pools.set_settings(conn, pool, settings, key.actor)))
 

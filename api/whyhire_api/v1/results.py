@@ -13,11 +13,13 @@ from whyhire_api.context import dispatcher
 from whyhire_api.replies import MEDIA_TYPES, download, reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import CANDIDATE, POOL, Routes
-from whyhire_db import exports, feed, log, models, profiles, results
-from whyhire_db.candidates import Candidate
-from whyhire_db.keys import Key
-from whyhire_db.pools import Pool
-from whyhire_db.results import Result
+from whyhire_db.stores.results import exports, feed, results
+from whyhire_db.stores.pools import log, models
+from whyhire_db.stores.candidates import profiles
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results.results import Result
 
 routes = Routes("results")
 

@@ -9,10 +9,12 @@ from whyhire_api.context import dispatcher
 from whyhire_api.replies import nothing, reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import CANDIDATE, Routes
-from whyhire_db import candidates, log, rights
-from whyhire_db.candidates import Candidate
-from whyhire_db.keys import Key
-from whyhire_db.pools import Pool
+from whyhire_db.stores.candidates import candidates
+from whyhire_db.stores.pools import log
+from whyhire_db import rights
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.pools import Pool
 
 routes = Routes("rights")
 

@@ -17,11 +17,11 @@ from whyhire_api.context import dispatcher
 from whyhire_api.roles import Permission
 from whyhire_api.routing import POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, queue
-from whyhire_db import files, jobs
-from whyhire_db.keys import Key
-from whyhire_db.pools import Pool
+from whyhire_db.stores.jobs import files, jobs
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import intake
-from whyhire_worker.dispatch.requests import Importing, Training
+from whyhire_service.queue.requests import Importing, Training
 
 MAX_MODEL_BYTES = 256 * 2**20
 routes = Routes("uploads")

@@ -12,11 +12,11 @@ from whyhire_api.context import dispatcher
 from whyhire_api.replies import nothing, reply
 from whyhire_api.roles import Permission
 from whyhire_api.routing import POOL, Routes
-from whyhire_db import webhooks
-from whyhire_db.keys import Key
-from whyhire_db.pools import Pool
-from whyhire_db.webhooks import Delivery, Event
-from whyhire_worker.dispatch import targets
+from whyhire_db.stores.integrations import webhooks
+from whyhire_db.stores.access.keys import Key
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.integrations.webhooks import Delivery, Event
+from whyhire_service import targets
 
 WEBHOOKS = f"{POOL}/webhooks"
 routes = Routes("webhooks")

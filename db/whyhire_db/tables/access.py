@@ -17,6 +17,9 @@ api_keys = sa.Table(
     sa.Column("revoked_at", sa.Float),
 )
 
+# It has a row while a restored installation is closed.
+closures = sa.Table("closures", metadata, key("closed_at", sa.Float))
+
 receipts = sa.Table(
     "receipts",
     metadata,

@@ -56,14 +56,29 @@ outcomes = sa.Table(
     key("candidate_id", BigId),
     key("number", sa.Integer),
     required("version", sa.Integer),  # the profile that the decision was about
-    required("positive", sa.Boolean),
+    sa.Column("positive", sa.Boolean),  # null for undecided
     required("source", sa.Text),
     required("score_shown", sa.Boolean),
     required("automatic", sa.Boolean),
     sa.Column("reason", sa.Text),
     required("actor", sa.Text),
     required("created_at", sa.Float),
+    sa.Column("said", sa.Text),  # its own word, if it came as one
+    required("effective", sa.Boolean),  # false where a file spoke and a person's decision stood
+    sa.Column("shown_model", sa.Integer),  # these two are the versions of the result in view
+    sa.Column("shown_profile", sa.Integer),
+    sa.Column("corrections", sa.Text),  # JSON: by feature, the profile version that corrects it
     sqlite_with_rowid=False,
+)
+
+# What files last said, as JSON, of the facts that a person has changed since.
+file_values = sa.Table(
+    "file_values", metadata, key("candidate_id", BigId), required("body", sa.Text)
+)
+
+# The ids that imports skip.
+erased_ids = sa.Table(
+    "erased_ids", metadata, owner("pool_id", "pools.id", primary_key=True), key("digest", sa.Text)
 )
 
 

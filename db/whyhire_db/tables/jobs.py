@@ -61,6 +61,15 @@ rejected_rows = sa.Table(
     sa.Column("outside_id", sa.Text, index=True),
 )
 
+# Where an import and a person had both changed a fact.
+import_conflicts = sa.Table(
+    "import_conflicts",
+    metadata,
+    owner("job_id", "jobs.id", index=True),
+    required("candidate_id", sa.BigInteger, index=True),
+    required("column", sa.Text),
+)
+
 workers = sa.Table(
     "workers", metadata, key("name", sa.Text), key("queue", sa.Text), required("seen_at", sa.Float)
 )

@@ -10,15 +10,14 @@ pools = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     required("name", sa.Text, unique=True),
     required("spec", sa.Text),  # the newest; each model keeps the one that it was trained on
-    required("intake_spec", sa.Text),  # the newest, plus the features that the live model needs
+    required("intake_spec", sa.Text),  # the newest, plus what the live model and rollbacks need
     required("settings", sa.Text),
-    required("revision", sa.BigInteger),  # a new random number whenever one of those three changes
     required("paused", sa.Boolean, default=False),
     sa.Column("live_model_id", sa.Integer),
     required("promotions", sa.Integer, default=0),
     required("keys_issued", sa.BigInteger, default=0),
     required("erasures", sa.BigInteger, default=0),
-    required("outcomes_recorded", sa.BigInteger, default=0),
+    required("outcomes_recorded", sa.BigInteger, default=0),  # rises with any news for training
     required("feed_position", sa.BigInteger, default=0),
     required("scheduled_since", sa.Float),
     required("created_at", sa.Float),
@@ -44,8 +43,9 @@ models = sa.Table(
     required("card", sa.Text),
     required("bundle", sa.LargeBinary),
     required("created_at", sa.Float),
+    sa.Column("threshold", sa.Float),  # as in the card, for the view `current_results`
     sa.UniqueConstraint("pool_id", "version"),
-    sqlite_autoincrement=True,  # processes remember models and layouts by id, so none is reused
+    sqlite_autoincrement=True,  # processes cache models and layouts by id, so none is reused
 )
 
 gans = sa.Table(

@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 from urllib3.util import make_headers
 
 from whyhire.errors import RequestError
-from whyhire_db import greenhouse
-from whyhire_db.database import Database
-from whyhire_db.greenhouse import Order
-from whyhire_worker.dispatch import targets
+from whyhire_db.stores.integrations import greenhouse
+from whyhire_db.engine import Database
+from whyhire_db.stores.integrations.greenhouse import Order
+from whyhire_service import targets
 from whyhire_worker.outbound.sending import LEASE_SECONDS, Attempt, next_attempt, send
 
 KEY, HOSTS = "WHYHIRE_GREENHOUSE_KEY", "WHYHIRE_GREENHOUSE_HOSTS"

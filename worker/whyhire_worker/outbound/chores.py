@@ -9,7 +9,9 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from whyhire_db import greenhouse, outbox, pools, receipts, webhooks
+from whyhire_db.stores.integrations import greenhouse, outbox, webhooks
+from whyhire_db.stores.pools import pools
+from whyhire_db.stores.access import receipts
 from whyhire_worker.dispatch.dispatcher import Dispatcher
 from whyhire_worker.outbound.callbacks import call_back
 from whyhire_worker.outbound.webhooks import deliver
@@ -53,7 +55,7 @@ def send_callbacks(dispatcher: Dispatcher) -> None:
         matchable = greenhouse.matchable_pools(conn)
     for pool_id in matchable:
         with dispatcher.write() as conn:
-            greenhouse.match(conn, pools.hold(conn, pool_id).id)
+            greenhouse.match(conn, pools.lock_shared(conn, pool_id).id)
     with dispatcher.read() as conn:
         due = greenhouse.due(conn, 100)
     for order in due:

@@ -12,8 +12,8 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import HTTPError
 
 from whyhire.errors import RequestError
-from whyhire_worker.dispatch import targets
-from whyhire_worker.dispatch.targets import Target
+from whyhire_service import targets
+from whyhire_service.targets import Target
 
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 20

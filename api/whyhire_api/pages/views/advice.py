@@ -13,12 +13,12 @@ from whyhire_api.pages.views.candidate import CANDIDATE
 from whyhire_api.pages.views.candidate import candidate as candidate_page
 from whyhire_api.pages.waiting import job_in, wait_for
 from whyhire_api.roles import Permission
-from whyhire_db import models
-from whyhire_db.candidates import Candidate
-from whyhire_db.jobs import Job
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import control, orders
-from whyhire_worker.dispatch.requests import Scoring
+from whyhire_service.queue.requests import Scoring
 
 
 @post(f"{CANDIDATE}/advice", Permission.SCORE, candidate_page)

@@ -9,9 +9,9 @@ from whyhire_api.pages.site import done
 from whyhire_api.pages.views.candidate import CANDIDATE
 from whyhire_api.pages.views.candidate import candidate as candidate_page
 from whyhire_api.roles import Permission
-from whyhire_db import appeals
-from whyhire_db.candidates import Candidate
-from whyhire_db.pools import Pool
+from whyhire_db.stores.candidates import appeals
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.pools.pools import Pool
 
 PAGE = 50
 

@@ -13,9 +13,9 @@ from whyhire_api.pages.guard import actor, can, get, post
 from whyhire_api.pages.site import go, inline
 from whyhire_api.replies import download
 from whyhire_api.roles import Permission
-from whyhire_db import audits, models
-from whyhire_db.audits import StoredAudit
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import audits, models
+from whyhire_db.stores.pools.audits import StoredAudit
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import orders
 
 AUDIT = "/pools/<pool>/audits/<int:audit_id>"

@@ -18,10 +18,13 @@ from whyhire_api.pages.site import done, go
 from whyhire_api.pages.standing import held_as_seen, standing
 from whyhire_api.pages.waiting import job_in
 from whyhire_api.roles import Permission
-from whyhire_db import appeals, audits, letters, log, outcomes, profiles, ranking, results, workers
-from whyhire_db.candidates import Candidate
-from whyhire_db.outcomes import Decision, Origin
-from whyhire_db.pools import Pool
+from whyhire_db.stores.candidates import appeals, letters, outcomes, profiles, ranking
+from whyhire_db.stores.pools import audits, log
+from whyhire_db.stores.results import results
+from whyhire_db.stores.jobs import workers
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.candidates.outcomes import Decision, Origin
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import control
 
 CANDIDATE = "/pools/<pool>/candidates/<int:key>"

@@ -21,12 +21,13 @@ from whyhire_api.pages.standing import held_as_seen, standing
 from whyhire_api.pages.views.candidate import CANDIDATE
 from whyhire_api.pages.waiting import job_in, wait_for
 from whyhire_api.roles import Permission
-from whyhire_db import models, profiles, ranking
-from whyhire_db.candidates import Candidate
-from whyhire_db.jobs import Job
-from whyhire_db.layouts import Value
-from whyhire_db.outcomes import Origin
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.candidates import profiles, ranking
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.candidates.profiles import Value
+from whyhire_db.stores.candidates.outcomes import Origin
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import control, intake, orders
 from whyhire_worker.dispatch.intake import Submission
 

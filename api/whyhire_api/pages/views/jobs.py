@@ -16,10 +16,10 @@ from whyhire_api.pages.site import go, inline
 from whyhire_api.pages.waiting import job_in
 from whyhire_api.replies import download
 from whyhire_api.roles import Permission, permission_for
-from whyhire_db import files, jobs
-from whyhire_db.files import Rejection
-from whyhire_db.jobs import Job
-from whyhire_db.pools import Pool
+from whyhire_db.stores.jobs import files, jobs
+from whyhire_db.stores.jobs.files import Rejection
+from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import control
 
 JOB = "/pools/<pool>/jobs/<job_id>"

@@ -13,10 +13,11 @@ from whyhire_api.pages.standing import Scored, Standing, held_as_seen, standing
 from whyhire_api.pages.views.candidate import CANDIDATE
 from whyhire_api.replies import download
 from whyhire_api.roles import Permission
-from whyhire_db import appeals, audits, letters
-from whyhire_db.candidates import Candidate
-from whyhire_db.letters import Letter
-from whyhire_db.pools import Pool
+from whyhire_db.stores.candidates import appeals, letters
+from whyhire_db.stores.pools import audits
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.candidates.letters import Letter
+from whyhire_db.stores.pools.pools import Pool
 
 LETTER = f"{CANDIDATE}/letters/<int:letter_id>"
 DAYS = {str(days): days for days in (7, 30, 90)}
@@ -113,7 +114,7 @@ def revoke_letter(pool: Pool, candidate: Candidate, letter_id: int) -> Response:
 @get("/letter/<token>", PUBLIC)
 def read_letter(token: str) -> str:
     with dispatcher().read() as conn:
-        letter = letters.behind(conn, token)
+        letter = letters.get_by_token(conn, token)
         asked = appeals.of(conn, letter.key)
     return render_template("read_letter.html", letter=letter, appeals=asked, token=token)
 
@@ -121,14 +122,14 @@ def read_letter(token: str) -> str:
 @get("/letter/<token>/text", PUBLIC)
 def save_letter(token: str) -> Response:
     with dispatcher().read() as conn:
-        return _as_file(letters.behind(conn, token))
+        return _as_file(letters.get_by_token(conn, token))
 
 
 @post("/letter/<token>", PUBLIC, read_letter)
 def appeal(token: str) -> Response:
     kind, message = typed("kind"), typed("message")
     with dispatcher().read() as conn:
-        letters.behind(conn, token)  # a stranger never gets as far as the write lock
+        letters.get_by_token(conn, token)  # a stranger never gets as far as the write lock
     with dispatcher().write() as conn:
         appeals.add(conn, token, kind, message)
     return go(".read_letter", token=token, _anchor="requests")

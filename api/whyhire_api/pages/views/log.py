@@ -6,7 +6,7 @@ from whyhire_api.context import dispatcher
 from whyhire_api.pages.forms import position
 from whyhire_api.pages.guard import get
 from whyhire_api.roles import Permission
-from whyhire_db import log, pools
+from whyhire_db.stores.pools import log, pools
 
 PAGE = 50
 

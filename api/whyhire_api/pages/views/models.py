@@ -12,12 +12,13 @@ from whyhire_api.pages.forms import typed
 from whyhire_api.pages.guard import actor, can, get, post, require
 from whyhire_api.pages.site import done, go
 from whyhire_api.roles import Permission
-from whyhire_db import audits, files, jobs, models
-from whyhire_db.jobs import Job
-from whyhire_db.models import Version
-from whyhire_db.pools import Pool
+from whyhire_db.stores.pools import audits, models
+from whyhire_db.stores.jobs import files, jobs
+from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.pools.models import Version
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import control, orders
-from whyhire_worker.dispatch.requests import Plotting
+from whyhire_service.queue.requests import Plotting
 
 MODEL = "/pools/<pool>/models/<int:version>"
 PLOTS: dict[str, tuple[str, str]] = {

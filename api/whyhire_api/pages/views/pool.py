@@ -12,13 +12,16 @@ from whyhire_api.pages.guard import actor, get, post
 from whyhire_api.pages.site import go
 from whyhire_api.replies import download
 from whyhire_api.roles import Permission
-from whyhire_db import audits, exports, jobs, log, models, pools, ranking
-from whyhire_db.advice import in_bulk
-from whyhire_db.jobs import Job
-from whyhire_db.pools import Pool
-from whyhire_db.ranking import Listed
+from whyhire_db.stores.pools import audits, log, models, pools
+from whyhire_db.stores.results import exports
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.candidates import ranking
+from whyhire_db.stores.results.advice import in_bulk
+from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.candidates.ranking import Listed
 from whyhire_worker.dispatch import orders
-from whyhire_worker.dispatch.requests import Training
+from whyhire_service.queue.requests import Training
 
 PAGE = 25
 _MAX_SEARCH = 200

@@ -11,9 +11,11 @@ from whyhire_api.pages.site import done
 from whyhire_api.pages.views.candidate import CANDIDATE
 from whyhire_api.replies import download
 from whyhire_api.roles import Permission
-from whyhire_db import candidates, log, rights
-from whyhire_db.candidates import Candidate
-from whyhire_db.pools import Pool
+from whyhire_db.stores.candidates import candidates
+from whyhire_db.stores.pools import log
+from whyhire_db import rights
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.pools.pools import Pool
 
 
 @get(f"{CANDIDATE}/rights", Permission.PROTECTED)

@@ -11,9 +11,11 @@ from whyhire_api.pages.forms import typed
 from whyhire_api.pages.guard import MAX_FORM_BYTES, actor, get, post
 from whyhire_api.pages.site import done
 from whyhire_api.roles import Permission
-from whyhire_db import letters, pools, rights
-from whyhire_db.pool_settings import PoolSettings
-from whyhire_db.pools import Pool
+from whyhire_db.stores.candidates import letters
+from whyhire_db.stores.pools import pools
+from whyhire_db import rights
+from whyhire_db.stores.pools.settings import PoolSettings
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import control, intake
 
 SETTINGS = "/pools/<pool>/settings"

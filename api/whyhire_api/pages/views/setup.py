@@ -14,10 +14,11 @@ from whyhire_api.pages.forms import typed, uploaded
 from whyhire_api.pages.guard import MAX_FORM_BYTES, MAX_UPLOAD_BYTES, actor, get, post
 from whyhire_api.pages.site import done, go
 from whyhire_api.roles import Permission
-from whyhire_db import drafts, pools
-from whyhire_db.pools import Pool
+from whyhire_db.stores.jobs import drafts
+from whyhire_db.stores.pools import pools
+from whyhire_db.stores.pools.pools import Pool
 from whyhire_worker.dispatch import intake
-from whyhire_worker.dispatch.requests import Importing
+from whyhire_service.queue.requests import Importing
 
 DRAFT = "/setup/<draft_id>"
 

@@ -12,9 +12,9 @@ from whyhire_api.pages.forms import typed
 from whyhire_api.pages.guard import PUBLIC, SESSION, get, post
 from whyhire_api.pages.site import done, go, set_cookie
 from whyhire_api.roles import Permission
-from whyhire_db import accounts, sessions
-from whyhire_db.accounts import User
-from whyhire_db.tokens import new_token
+from whyhire_db.stores.access import accounts, sessions
+from whyhire_db.stores.access.accounts import User
+from whyhire_db.stores.access.keys import new_token
 
 PASSWORD_LENGTHS = range(12, 201)
 _OWN_PAGE = re.compile(r"/(?!/)[\w./?=&%+~-]*", re.ASCII)

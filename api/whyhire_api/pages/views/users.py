@@ -8,7 +8,7 @@ from whyhire_api.pages.forms import typed
 from whyhire_api.pages.guard import actor, get, post
 from whyhire_api.pages.site import done, public_link
 from whyhire_api.roles import Permission
-from whyhire_db import accounts
+from whyhire_db.stores.access import accounts
 
 
 @get("/users", Permission.ACCESS)

@@ -1,0 +1,1 @@
+"""Keys, accounts, sessions and idempotency receipts."""

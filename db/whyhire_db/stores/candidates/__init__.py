@@ -1,0 +1,1 @@
+"""Candidates, their profiles and decisions, and letters to them."""

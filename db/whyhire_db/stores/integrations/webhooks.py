@@ -1,0 +1,139 @@
+"""Webhooks: where a pool's events go, who is sending them now, and how each attempt ended."""
+
+import base64
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from whyhire.errors import ConflictError, NotFoundError
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.pools import log
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.tables.access import deliveries, webhooks
+
+Event = Literal["results.changed", "job.ended", "model.promoted", "audit.stored"]
+MOST_IN_A_POOL = 20
+LOG_DAYS = 30
+_W, _D = webhooks.c, deliveries.c
+
+
+@dataclass(frozen=True)
+class Webhook:
+    id: str
+    pool_id: int
+    url: str
+    secret: str
+    events: list[Event]
+    batch_size: int
+    position: int
+    failures: int
+    due_at: float
+    sender: str | None
+    disabled: str | None
+    created_at: float
+
+
+@dataclass(frozen=True)
+class Delivery:
+    id: int
+    message: str
+    event: str
+    status: int | None
+    error: str | None
+    seconds: float
+    at: float
+
+
+def create(
+    conn: sa.Connection,
+    pool: Pool,
+    url: str,
+    events: Sequence[Event],
+    batch_size: int,
+    from_start: bool,
+    actor: str,
+) -> str:
+    """The new webhook's id. It hears of what happens from now, or with results, from the start."""
+    if len(every(conn, pool)) >= MOST_IN_A_POOL:
+        raise ConflictError(f"A pool can have {MOST_IN_A_POOL} webhooks. Delete one first.")
+    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+    row = {"id": jobs.new_id(), "pool_id": pool.id, "url": url, "secret": secret}
+    choices = {"events": sorted(set(events)), "batch_size": batch_size}
+    start = {"position": 0 if from_start else pool.feed_position, "created_at": time.time()}
+    conn.execute(webhooks.insert().values(**row, **choices, **start, failures=0, due_at=0))
+    # The URL may hold the receiver's own token, so the log does not get it.
+    log.record(conn, actor, "webhook.created", pool.id, webhook=row["id"])
+    return str(row["id"])
+
+
+def _where(conn: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Webhook]:
+    query = sa.select(webhooks).where(*conditions).order_by(_W.due_at, _W.created_at)
+    return [Webhook(*row) for row in conn.execute(query)]
+
+
+def every(conn: sa.Connection, pool: Pool) -> list[Webhook]:
+    return sorted(_where(conn, _W.pool_id == pool.id), key=lambda webhook: webhook.created_at)
+
+
+def get(conn: sa.Connection, pool: Pool, id_: str) -> Webhook:
+    if not id_.isalnum() or not (found := _where(conn, _W.pool_id == pool.id, _W.id == id_)):
+        raise NotFoundError(f"The pool {pool.name!r} has no such webhook.")
+    return found[0]
+
+
+def delete(conn: sa.Connection, webhook: Webhook, actor: str) -> None:
+    conn.execute(webhooks.delete().where(_W.id == webhook.id))
+    log.record(conn, actor, "webhook.deleted", webhook.pool_id, webhook=webhook.id)
+
+
+def resume(conn: sa.Connection, webhook: Webhook, actor: str) -> None:
+    """Try again now, from the first message that did not arrive."""
+    due_at = sa.case((_W.sender.is_(None), 0), else_=_W.due_at)
+    update = webhooks.update().where(_W.id == webhook.id)
+    conn.execute(update.values(disabled=None, failures=0, due_at=due_at))
+    log.record(conn, actor, "webhook.resumed", webhook.pool_id, webhook=webhook.id)
+
+
+def _is_due() -> sa.ColumnElement[bool]:
+    return _W.disabled.is_(None) & (_W.due_at <= time.time())
+
+
+def due(conn: sa.Connection) -> list[Webhook]:
+    """Those that have waited longest come first."""
+    return _where(conn, _is_due())
+
+
+def lease(conn: sa.Connection, id_: str, sender: str, seconds: float) -> Webhook | None:
+    """Become or remain the webhook's only sender, if nobody else is."""
+    update = webhooks.update().where(_W.id == id_, _is_due() | (_W.sender == sender))
+    update = update.values(sender=sender, due_at=time.time() + seconds)
+    row = conn.execute(update.returning(*_W)).first()
+    return None if row is None else Webhook(*row)
+
+
+def update(conn: sa.Connection, webhook: Webhook, **values: object) -> bool:
+    """False if the webhook has been deleted, or has another sender now."""
+    mine = webhooks.update().where(_W.id == webhook.id, _W.sender == webhook.sender)
+    return bool(conn.execute(mine.values(**values)).rowcount)
+
+
+def record_delivery(conn: sa.Connection, webhook: Webhook, **attempt: object) -> None:
+    conn.execute(deliveries.insert().values(webhook_id=webhook.id, at=time.time(), **attempt))
+
+
+def recent_deliveries(
+    conn: sa.Connection, webhook: Webhook, before: int | None, limit: int
+) -> list[Delivery]:
+    query = sa.select(*(column for column in _D if column is not _D.webhook_id))
+    query = query.where(_D.webhook_id == webhook.id).order_by(_D.id.desc()).limit(limit)
+    if before is not None:
+        query = query.where(_D.id < before)
+    return [Delivery(*row) for row in conn.execute(query)]
+
+
+def expire_deliveries(conn: sa.Connection) -> None:
+    conn.execute(deliveries.delete().where(_D.at < time.time() - LOG_DAYS * 86400))

@@ -1,0 +1,1 @@
+"""The job ledger, jobs' files, and live workers."""

@@ -1,0 +1,1 @@
+"""Pools, their models and audits, and the log."""

@@ -1,0 +1,69 @@
+"""Stored advice, by result, method and the request's own options."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from whyhire.advice.records import Advice, Limit
+from whyhire.records import Record
+from whyhire_db.bulk import Ids, among, insert_columns
+from whyhire_db.stores.pools.models import Version
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.candidates.profiles import Batch
+from whyhire_db.tables.candidates import advice, candidates
+
+_A = advice.c
+
+
+class Options(Record):
+    """What was asked for. Advice under any other options never replaces the default advice."""
+
+    method: str | None = None
+    durable: bool = True
+    alternatives: int = Field(default=0, ge=0, le=3)
+    limits: dict[str, Limit] = {}
+
+    def own(self) -> str | None:
+        ordered = self.model_copy(update={"limits": dict(sorted(self.limits.items()))})
+        text = ordered.model_dump_json(exclude={"method"}, exclude_defaults=True)
+        return None if text == "{}" else text
+
+    def columns(self, model: Version) -> dict[str, str]:
+        digest = sha256(own.encode()).hexdigest()[:32] if (own := self.own()) else ""
+        return {"method": self.method or model.card.advice_method or "", "limits": digest}
+
+
+def add(
+    conn: sa.Connection, model: Version, batch: Batch, given: Sequence[Advice], options: Options
+) -> None:
+    columns = {
+        "model_id": model.id,
+        "candidate_id": batch.keys,
+        "version": batch.versions,
+        **options.columns(model),
+        "options": options.own(),
+        "target": [item.target for item in given],
+        "body": [item.model_dump_json(exclude_defaults=True) for item in given],
+    }
+    insert_columns(conn, advice, columns, if_new=True)
+
+
+def read(
+    conn: sa.Connection, model: Version, keys: Ids, options: Options
+) -> dict[tuple[int, int], Advice]:
+    """By candidate's key and profile version."""
+    query = sa.select(_A.candidate_id, _A.version, _A.body).where(among(_A.candidate_id, keys))
+    rows = conn.execute(query.filter_by(model_id=model.id, **options.columns(model)))
+    return {(key, version): Advice.model_validate_json(body) for key, version, body in rows}
+
+
+def given(conn: sa.Connection, pool: Pool, model: Version, most: int) -> dict[int, Advice]:
+    """The default advice on the newest candidates' newest profiles, where it names a change."""
+    query = sa.select(_A.candidate_id, _A.body).filter_by(**Options().columns(model))
+    newest = (candidates.c.id == _A.candidate_id) & (candidates.c.version == _A.version)
+    query = query.join(candidates, newest).where(_A.model_id == model.id)
+    query = query.where(among(_A.candidate_id, pool.keys), _A.body.contains('"changes":{'))
+    rows = conn.execute(query.order_by(_A.candidate_id.desc()).limit(most)).all()
+    return {key: Advice.model_validate_json(body) for key, body in rows}

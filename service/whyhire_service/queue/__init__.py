@@ -1,0 +1,1 @@
+"""The queue's sending side: adding jobs, publishing them and waiting for them."""

@@ -1,0 +1,46 @@
+"""Each pool's retraining and audits, by its own cron schedule."""
+
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.pools import pools, slots
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_worker.dispatch import orders
+from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_service.queue.requests import Training
+
+ACTOR = "the schedule"
+
+
+def fire_due(dispatcher: Dispatcher, now: float | None = None) -> None:
+    """Queue each pool's latest slot, once. However many were missed, only that one runs."""
+    with dispatcher.read() as conn:
+        every, fired = pools.every(conn), slots.last(conn)
+    for pool in every:
+        for kind, cron in (("train", pool.settings.retrain), ("audit", pool.settings.audit)):
+            due = cron and _latest_slot(cron, pool.settings.time_zone, now or time.time())
+            if due and due > max(pool.scheduled_since, fired.get((pool.id, kind), 0)):
+                _fire(dispatcher, pool, kind, due)
+
+
+def _latest_slot(cron: str, time_zone: str, now: float) -> int | None:
+    just_after = datetime.fromtimestamp(int(now) + 1, ZoneInfo(time_zone))
+    slot = next(CronSim(cron, just_after, reverse=True), None)
+    return None if slot is None else int(slot.timestamp())
+
+
+def _fire(dispatcher: Dispatcher, pool: Pool, kind: str, due: int) -> None:
+    with dispatcher.write() as conn:
+        if not slots.take(conn, pool.id, kind, due):
+            return
+        has_material = pool.outcomes_recorded or (kind == "audit" and pool.live_model_id)
+        if not has_material or jobs.recent(conn, pool.id, states=["queued"], kinds=[kind], limit=1):
+            return
+        if kind == "train":
+            orders.train(conn, pool, ACTOR, Training())
+        else:
+            orders.audit(conn, pool, ACTOR)

@@ -1,0 +1,15 @@
+"""Training a model version's GAN."""
+
+from whyhire_db.stores.pools import models
+from whyhire_service.queue.requests import OfModel
+from whyhire_worker.loading import with_gan
+from whyhire_worker.runner import Run
+
+
+def work(run: Run, request: OfModel) -> None:
+    with run.dispatcher.read() as conn:
+        version = models.by_id(conn, request.model_id)
+    run.report("Training the GAN", 0.1)
+    with_gan(run.dispatcher.db, version)
+    with run.dispatcher.write() as conn:
+        run.finish(conn, {"model": version.version})
