@@ -2,7 +2,15 @@
 
 
 class WhyhireError(Exception):
-    """Base of every error whose message is meant for a user."""
+    """Base of every error whose message is meant for a user.
+
+    The message may quote the user's file. `redacted` names the same cause with no cell, id or
+    header text, so it is the form to store or log.
+    """
+
+    def __init__(self, message: str, *, redacted: str | None = None) -> None:
+        super().__init__(message)
+        self.redacted = message if redacted is None else redacted
 
 
 class SpecError(WhyhireError):

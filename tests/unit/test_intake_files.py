@@ -17,6 +17,7 @@ from whyhire import Spec, read_table
 from whyhire.errors import IntakeError
 from whyhire.intake import delimited, workbook
 from whyhire.intake.batches import read_batches
+from whyhire.intake.record import read_record
 from whyhire.intake.table import conform
 
 SPEC = Spec.loads("""
@@ -233,6 +234,32 @@ def test_spellings_of_a_group_become_the_commonest():
 def test_only_features_and_the_id_must_be_present():
     data = FRAME.drop(columns=["Gender", "Hired"]).to_csv(index=False).encode()
     assert list(read_table(data, SPEC)) == list(SPEC.features)
+
+
+def test_a_feature_that_is_not_required_may_be_absent_but_not_misspelt():
+    data = FRAME.drop(columns=["Pay"]).to_csv(index=False).encode()
+    [batch] = read_batches(data, SPEC, required=["City"])
+    assert_frame_equal(batch.table, EXPECTED.drop(columns="Pay"))
+    for data, required, message in (
+        (FRAME.drop(columns=["Pay"]).to_csv(index=False), ["Pay"], "no column 'Pay'"),
+        (CLEAN.replace("Pay", "Pays"), [], "but there is 'Pays'"),
+        (CLEAN.removeprefix(HEADER), [], "Add a header row"),
+    ):
+        with pytest.raises(IntakeError, match=message):
+            next(read_batches(data.encode(), changed(id=None), required=required))
+
+
+def test_outcomes_keep_their_own_words():
+    cells = [" YES ", "No", "", "#N/A", "yse", "0.0", "Rejected"]
+    data = HEADER + "".join(f"{n},1,1,a,m,{cell}\n" for n, cell in enumerate(cells))
+    batches = list(read_batches(data.encode(), SPEC, 3))
+    assert [len(b.outcome_words) for b in batches] == [len(b.table) for b in batches]
+    words = ["YES", "No", None, None, "0", "Rejected"]
+    assert [word for batch in batches for word in batch.outcome_words] == words
+    [batch] = read_batches(FRAME.drop(columns="Hired").to_parquet(), SPEC)
+    assert batch.outcome_words == [None] * 3
+    sent = [read_record(SPEC, {}, outcome=o).outcome_word for o in (" YES ", 0, True, None, "")]
+    assert sent == ["YES", "0", None, None, None]
 
 
 @pytest.mark.parametrize("name", ["clean", "titles", "empty rows", "later sheet"])

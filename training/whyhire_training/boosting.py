@@ -1,5 +1,7 @@
 """Fitting CatBoost."""
 
+import re
+
 import numpy as np
 from catboost import CatBoostClassifier, CatBoostError
 
@@ -33,7 +35,9 @@ def fit_trees(
     try:
         catboost.fit(encoding.frame(matrix), labels.astype(np.int8))
     except CatBoostError as error:
-        raise TrainingError(f"CatBoost could not train on these rows: {error}") from None
+        cause = f"CatBoost could not train on these rows: {error}"
+        # CatBoost puts any value that it names in quotation marks.
+        raise TrainingError(cause, redacted=re.sub(r"""(?s)["'].*["']""", "...", cause)) from None
     metadata = catboost.get_metadata()
     metadata[ENCODING_KEY] = encoding.model_dump_json()
     for key in ("model_guid", "train_finish_time", "training"):  # they differ from run to run

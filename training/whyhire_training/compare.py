@@ -156,7 +156,9 @@ def _example(
 ) -> Example:
     spec, row = model.spec, table[table.index.astype(str) == candidate]
     if not len(row):
-        raise RequestError(f"No candidate has the id {candidate!r}.")
+        raise RequestError(
+            f"No candidate has the id {candidate!r}.", redacted="No candidate has the given id."
+        )
     names = [name for name, feature in spec.features.items() if feature.change != "fixed"]
     cells = row[names].astype(object).where(row[names].notna(), None).iloc[0]
     advice = {method: _raw(model, row, method, durable)[1][0] for method in methods}

@@ -69,7 +69,9 @@ def foreign_encoding(catboost: CatBoostClassifier, table: pd.DataFrame, spec: Sp
             for word, other in _known(catboost, probes, position, lost).items():
                 raise ModelError(
                     f"The model has its own score for {other!r} in {item.feature!r}, which intake "
-                    f"reads as {word!r}. Train it again with one spelling for each value."
+                    f"reads as {word!r}. Train it again with one spelling for each value.",
+                    redacted=f"The model tells apart spellings in {item.feature!r} that intake "
+                    "reads as one value. Train it again with one spelling for each value.",
                 )
         inputs[position] = _category(item, counts, known)
     return Encoding(features=in_order, inputs=tuple(inputs))
@@ -134,10 +136,11 @@ def _number(item: Input, feature: Feature, table: pd.DataFrame) -> Input:
         alone = Encoding(features={item.feature: feature}, inputs=(item,))
         return item.measured(alone.matrix(table, np.float64)[:, 0])
     except IntakeError as error:
-        raise ModelError(
+        cause = (
             f"The model takes {item.feature!r} as a number, and its file does not say which number "
-            f"stands for which word. Put the numbers in the data. {error}"
-        ) from None
+            "stands for which word. Put the numbers in the data."
+        )
+        raise ModelError(f"{cause} {error}", redacted=f"{cause} {error.redacted}") from None
 
 
 def _count(cells: pd.Series) -> Counter[str]:

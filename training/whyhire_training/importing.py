@@ -85,7 +85,9 @@ def _face_the_positive_class(catboost: CatBoostClassifier, spec: Spec) -> None:
     elif not any(positive) and classes not in ([], ["0", "1"], ["false", "true"]):
         raise ModelError(
             f"The model's classes are {' and '.join(map(repr, map(str, catboost.classes_)))}, and "
-            "neither is in outcome.positive. Add the one that means success."
+            "neither is in outcome.positive. Add the one that means success.",
+            redacted="Neither of the model's two classes is in outcome.positive. "
+            "Add the one that means success.",
         )
 
 

@@ -1,7 +1,7 @@
 """Reading a file of any length in bounded memory, with every bad row accounted for."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whyhire.errors import IntakeError
-from whyhire.intake.columns import columns_of
+from whyhire.intake.columns import Column, Fault, columns_of
 from whyhire.intake.convert import Converted, convert
 from whyhire.intake.formats import Source, open_grid
 from whyhire.intake.grid import Chunk, Grid, candidates
@@ -24,17 +24,21 @@ KEPT_BYTES = 64 * 2**20
 
 @dataclass(frozen=True)
 class Problem:
-    """Why a row was left out. The reason may quote the cell, so it does not belong in a log."""
+    """Why a row was left out. `reason` may quote the cell, and `redacted` never does."""
 
     row: int  # as a spreadsheet numbers it: the first row below a header on row 1 is row 2
     column: str | None  # None if the row as a whole is at fault
     reason: str
+    redacted: str
     id: str | None
 
     def __str__(self) -> str:
         who = f" (id {self.id})" if self.id else ""
         where = f", column {self.column!r}" if self.column else ""
         return f"Row {self.row}{who}{where}: {self.reason}"
+
+    def without_data(self) -> "Problem":
+        return replace(self, reason=self.redacted, id=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,7 @@ class Batch:
     problems: list[Problem]
     rows: range  # its places among the file's candidates, from 0, bad rows included
     total: int  # the candidates in the whole file
+    outcome_words: list[str | None]  # each good row's outcome cell as tidy text; None if blank
 
     @property
     def progress(self) -> float:
@@ -50,20 +55,29 @@ class Batch:
 
 
 def read_batches(
-    source: Source, spec: Spec, rows: int = 20_000, *, skip: int = 0, kept_bytes: int = KEPT_BYTES
+    source: Source,
+    spec: Spec,
+    rows: int = 20_000,
+    *,
+    skip: int = 0,
+    kept_bytes: int = KEPT_BYTES,
+    required: Collection[str] | None = None,
 ) -> Iterator[Batch]:
     """The file in batches of at most `rows` rows. A fault of the whole file is raised first.
 
     To go on after a batch, pass its `rows.stop` as `skip`. The file is parsed twice, unless the
-    spec's columns fit in `kept_bytes`.
+    spec's columns fit in `kept_bytes`. `required` names the features that the file must have, by
+    default all. Another feature that the file lacks is absent from the tables.
     """
     columns = columns_of(spec)
     with open_grid(source, [column.name for column in columns], spec.file) as grid:
-        matched = match_columns(columns, grid.header)
+        matched = match_columns(columns, grid.header, required)
         if grid.rivals:
+            cause = "all fit the spec and hold different rows"
+            fix = "Name one with sheet under [file], or join them."
             raise IntakeError(
-                f"The sheets {', '.join(map(repr, (grid.sheet, *grid.rivals)))} all fit the spec "
-                "and hold different rows. Name one with sheet under [file], or join them."
+                f"The sheets {', '.join(map(repr, (grid.sheet, *grid.rivals)))} {cause}. {fix}",
+                redacted=f"{len(grid.rivals) + 1} sheets {cause}. {fix}",
             )
         kept: list[Chunk] = []
         used = {position for _, position in matched}
@@ -74,6 +88,7 @@ def read_batches(
         for chunk in _after(skip, _draining(kept) if kept else candidates(grid)):
             table, problems = read_chunk(chunk, found, spec, done)
             bad = np.isin(chunk.rows, [problem.row for problem in problems])
+            words = _outcome_words(chunk, found)
             parts = -(-len(table) // rows)
             borders = np.linspace(0, len(table), parts + 1).round().astype(int).tolist()
             for start, stop in pairwise(borders):
@@ -82,8 +97,14 @@ def read_batches(
                     bisect_left(problems, row, key=lambda problem: problem.row)
                     for row in (chunk.rows[start], chunk.rows[stop - 1] + 1)
                 )
-                good = part[~bad[start:stop]] if high > low else part
-                yield Batch(good, problems[low:high], range(done + start, done + stop), found.rows)
+                good = ~bad[start:stop]
+                yield Batch(
+                    table=part[good] if high > low else part,
+                    problems=problems[low:high],
+                    rows=range(done + start, done + stop),
+                    total=found.rows,
+                    outcome_words=words[start:stop][good].tolist(),
+                )
             done += len(table)
 
 
@@ -96,7 +117,7 @@ def read_chunk(
     for reading in found.readings:
         column = reading.column
         converted = convert(column, chunk.columns[reading.position], reading.spellings)
-        faults += [(at, column.name, reason) for at, reason in converted.faults.items()]
+        faults += [(at, column.name, fault) for at, fault in converted.faults.items()]
         if column.role == "id":
             ids = converted.values
         else:
@@ -104,20 +125,30 @@ def read_chunk(
     if len(found.repeated_ids):
         reason = "The id is on more than one row. Keep one row, or give each its own id."
         repeats = pc.indices_nonzero(pc.is_in(ids, found.repeated_ids)).to_pylist()
-        faults += [(at, spec.id or "id", reason) for at in repeats]
+        faults += [(at, spec.id or "id", Fault.plain(reason)) for at in repeats]
     numbers, names = (chunk.rows.tolist(), ids.to_pylist()) if faults or chunk.faults else ([], [])
     problems = [
-        Problem(numbers[at], name, reason, names[at])
-        for at, name, reason in faults
+        Problem(numbers[at], name, fault.reason, fault.redacted, names[at])
+        for at, name, fault in faults
         if numbers[at] not in chunk.faults
     ]
     problems += [
-        Problem(number, None, chunk.faults[number], name)
+        Problem(number, None, chunk.faults[number], chunk.faults[number], name)
         for number, name in zip(numbers, names, strict=True)
         if number in chunk.faults
     ]
     index = pd.Index(Converted(ids, {}).to_pandas(), name=spec.id, copy=False)
     return pd.DataFrame(cells, index, copy=False), sorted(problems, key=lambda p: p.row)
+
+
+def _outcome_words(chunk: Chunk, found: Survey) -> np.ndarray:
+    """Each row's outcome cell as tidy text or None. Each distinct cell is tidied once."""
+    for reading in found.readings:
+        if reading.column.role == "outcome":
+            cells = chunk.columns[reading.position].dictionary_encode(null_encoding="encode")
+            words = convert(Column(reading.column.name, "outcome"), cells.dictionary, {}).values
+            return np.array(words.to_pylist(), object)[cells.indices.to_numpy()]
+    return np.full(len(chunk.rows), None)
 
 
 def _keeping(grid: Grid, used: set[int], kept: list[Chunk], room: int) -> Iterator[Chunk]:

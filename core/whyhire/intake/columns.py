@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -252,8 +252,20 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|[%#]", fold(spaced))
 
 
-def complaint(cell: object, error: ValueError) -> str:
-    """A sentence on a bad cell, which quotes the start of it."""
+class Fault(NamedTuple):
+    """What is wrong, with the data quoted and without it."""
+
+    reason: str
+    redacted: str
+
+    @classmethod
+    def plain(cls, reason: str) -> "Fault":
+        """A fault whose reason quotes no data."""
+        return cls(reason, reason)
+
+
+def cell_fault(cell: object, error: ValueError) -> Fault:
+    """The sentence for a cell that `Column.read` refused."""
     text = to_text(cell) if isinstance(cell, str | float | None) else ascii(cell)
     shown = repr(text if len(text) <= 40 else f"{text[:40]}...") if text else "A blank"
-    return f"{shown} {error}."
+    return Fault(f"{shown} {error}.", f"{'The value' if text else shown} {error}.")

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whyhire.intake.columns import MAX_ID, BooleanColumn, Column, NumberColumn, complaint
+from whyhire.intake.columns import MAX_ID, BooleanColumn, Column, Fault, NumberColumn, cell_fault
 from whyhire.intake.grid import is_text
 
 _TYPES = {"str": pa.large_string(), "boolean": pa.bool_(), "float64": pa.float64()}
@@ -27,7 +27,7 @@ _TIDY = r"^[A-Za-z0-9](?:[A-Za-z0-9_@'/:-]| [A-Za-z0-9]|\.[A-Za-z])*$"
 @dataclass(frozen=True)
 class Converted:
     values: pa.Array
-    faults: dict[int, str]  # by position
+    faults: dict[int, Fault]  # by position
 
     def to_pandas(self) -> Any:
         if self.values.type == pa.float64():
@@ -74,7 +74,7 @@ def _by_rule(column: Column, cells: pa.Array, spellings: Mapping[str, str]) -> C
         try:
             value = column.read(cell)
         except ValueError as error:
-            value, reasons[code] = None, complaint(cell, error)
+            value, reasons[code] = None, cell_fault(cell, error)
         values.append(spellings.get(value, value))
     if values == distinct and column.dtype == "str" and is_text(cells) and not reasons:
         return Converted(cells.cast(_TYPES["str"]), {})

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from whyhire.errors import IntakeError
 from whyhire.intake import names
-from whyhire.intake.columns import Column, NumberColumn, OutcomeColumn, feature_column
+from whyhire.intake.columns import Column, Fault, NumberColumn, OutcomeColumn, feature_column
 from whyhire.intake.convert import convert
 from whyhire.intake.formats import Source, open_grid
 from whyhire.intake.grid import Grid, candidates, is_text, to_array
@@ -134,7 +134,8 @@ def _find_outcome(outcome: str, header: list[str]) -> int:
         near = difflib.get_close_matches(outcome, header, n=1)
         listed = ", ".join(name[:40] for name in header[:60] if name)
         fix = f"Did you mean {near[0]!r}?" if near else f"Its columns are: {listed}"
-        raise IntakeError(f"The file has no column {outcome!r}. {fix}")
+        cause = f"The file has no column {outcome!r}."
+        raise IntakeError(f"{cause} {fix}", redacted=cause)
     return found[0]
 
 
@@ -214,13 +215,13 @@ def _try_reading(cells: Cells, role: DraftColumn, mark: str | None) -> tuple[Dra
     return replace(role, feature=feature, examples=shown), values
 
 
-def _fault(cells: Cells, column: Column, faults: dict[int, str]) -> str | None:
+def _fault(cells: Cells, column: Column, faults: dict[int, Fault]) -> str | None:
     if isinstance(column, NumberColumn) and is_text(cells.array):
         if column.mark is None:
             return 'Its numbers could be read two ways. Set decimal = "." or "," under [file].'
         if len(cells.style.currencies) > 1:
             return "It mixes currencies. Convert them to one."
-    return next((f"It cannot be read: {reason}" for reason in faults.values()), None)
+    return next((f"It cannot be read: {fault.reason}" for fault in faults.values()), None)
 
 
 def _refine(cells: Cells, feature: Feature, values: Any) -> Feature:

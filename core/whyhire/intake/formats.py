@@ -1,6 +1,7 @@
 """Opening a file by what its bytes are, since an upload has no name."""
 
 import io
+import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -62,9 +63,14 @@ def open_grid(source: Source, names: Collection[str], hints: FileHints) -> Itera
             "The file is not text in one encoding. Save it as UTF-8, or set encoding under [file]."
         ) from None
     except (CalamineError, pa.ArrowException) as error:
-        raise IntakeError(f"The file is damaged, locked or not {FORMATS}: {error}") from None
+        cause = f"The file is damaged, locked or not {FORMATS}"
+        raise IntakeError(f"{cause}: {error}", redacted=f"{cause}. Export it again.") from None
     except OSError as error:
-        raise IntakeError(f"Cannot read the file: {error}") from None
+        # Arrow reports damage as an OSError with no number, and may quote the file in it.
+        cause = os.strerror(error.errno) if error.errno else "It is damaged"
+        raise IntakeError(
+            f"Cannot read the file: {error}", redacted=f"Cannot read the file. {cause}."
+        ) from None
 
 
 def _open(file: BinaryIO, names: Collection[str], hints: FileHints) -> Grid:

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from whyhire.errors import IntakeError
-from whyhire.intake.columns import Column, GroupColumn, name_words
+from whyhire.intake.columns import Column, Fault, GroupColumn, name_words
 from whyhire.intake.names import protected_kind
 from whyhire.intake.numbers import take_apart
 from whyhire.values import fold, to_text
 
 HEAD_ROWS = 60
 MAX_COLUMNS = 5000
+MAX_LISTED = 20
 
 
 def loose(name: str) -> str:
@@ -62,41 +63,64 @@ def locate(names: Iterable[str], header: Sequence[str]) -> list[list[int]]:
     return found
 
 
-def match_columns(columns: Sequence[Column], header: Sequence[str]) -> list[tuple[Column, int]]:
-    """Each column that is present, with its position. Only the id and the features must be."""
+def match_columns(
+    columns: Sequence[Column], header: Sequence[str], required: Collection[str] | None = None
+) -> list[tuple[Column, int]]:
+    """Each column that is present, with its position.
+
+    The id must be present, and so must the `required` features, which are all by default.
+    """
     matched, absent, faults = [], [], []
     for column, found in zip(columns, locate((c.name for c in columns), header), strict=True):
         if len(found) > 1:
             places = " and ".join(str(position + 1) for position in found[:5])
-            faults.append(f"Columns {places} are each named {column.name!r}. Rename all but one.")
+            repeated = f"Columns {places} are each named {column.name!r}. Rename all but one."
+            faults.append(Fault.plain(repeated))
         if found:
             matched.append((column, found[0]))
         else:
             absent.append(column)
     claimed = {position for _, position in matched}
-    spare = [text for position, text in enumerate(header) if text and position not in claimed]
-    for column in absent[:20]:
-        required = column.role in ("id", "feature")
-        fault = f"There is no column {column.name!r} ({column.role})"
-        if near := _near_miss(column, spare, 0.7 if required else 0.8):
-            fix = "" if required else ", or remove it if it is something else"
-            faults.append(f"{fault}, but there is {near!r}. Rename it{fix}.")
-        elif required:
-            faults.append(f"{fault}. Add it, or remove it from the spec.")
+    spare = {at: text for at, text in enumerate(header) if text and at not in claimed}
+    for column in absent:
+        if len(faults) >= MAX_LISTED:
+            break
+        feature = column.role == "feature" and (required is None or column.name in required)
+        if fault := _absence(column, spare, needed=feature or column.role == "id"):
+            faults.append(fault)
+    if not matched:
+        faults.insert(0, Fault.plain("No column has a name from the spec. Add a header row."))
     if faults:
-        listed = "".join(f"\n  {fault}" for fault in faults[:20])
+        reasons, redacted = ("\n  ".join(lines) for lines in zip(*faults[:MAX_LISTED], strict=True))
         seen = ", ".join(text[:40] for text in header[:40]) + (", ..." if len(header) > 40 else "")
-        raise IntakeError(f"The columns do not fit the spec:{listed}\nThe header reads: {seen}")
+        title = "The columns do not fit the spec:"
+        # In a file without a header row, the row taken for one is a person's.
+        raise IntakeError(
+            f"{title}\n  {reasons}\nThe header reads: {seen}",
+            redacted=f"{title}\n  {redacted}\nCheck that the file has a header row.",
+        )
     return matched
 
 
-def _near_miss(column: Column, spare: list[str], cutoff: float) -> str | None:
-    name = loose(column.name)
+def _absence(column: Column, spare: dict[int, str], needed: bool) -> Fault | None:
+    """The fault in a column's absence: it is needed, or a spare column has nearly its name."""
+    cause = f"There is no column {column.name!r} ({column.role})"
+    if (near := _near_miss(column, spare)) is not None:
+        fix = "Rename it." if needed else "Rename it, or remove it if it is something else."
+        return Fault(
+            f"{cause}, but there is {spare[near]!r}. {fix}",
+            f"{cause}, but column {near + 1} has a name like it. {fix}",
+        )
+    return Fault.plain(f"{cause}. Add it, or remove it from the spec.") if needed else None
+
+
+def _near_miss(column: Column, spare: dict[int, str]) -> int | None:
+    name, cutoff = loose(column.name), 0.7 if column.role in ("id", "feature") else 0.8
     kind = column.protected.kind if isinstance(column, GroupColumn) else "age"
-    for text in spare:
+    for position, text in spare.items():
         bare = loose(re.sub(r"\(.*\)|\[.*\]|[?:*]", "", text[:200]))
         alike = bare[:1] == name[:1] and difflib.SequenceMatcher(None, bare, name).ratio() >= cutoff
         synonym = column.role == "protected" and protected_kind(name_words(text)) == kind != "other"
         if alike or synonym:
-            return text
+            return position
     return None

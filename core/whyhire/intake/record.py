@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from whyhire.errors import IntakeError
-from whyhire.intake.columns import Column, IdColumn, columns_of, complaint
+from whyhire.intake.columns import Column, Fault, IdColumn, cell_fault, columns_of
 from whyhire.intake.headers import loose
 from whyhire.records import derived
 from whyhire.spec import Spec
 from whyhire.values import to_text
 
 MAX_LISTED = 20
+_OUTCOME_TEXT = Column("outcome", "outcome")
 _SECTIONS = {
     "features": ("feature", "context"),
     "context": ("context",),
@@ -30,6 +31,7 @@ class Row:
     protected: dict[str, str | float | None]
     contact: dict[str, str | None]
     outcome: bool | None
+    outcome_word: str | None  # the outcome as tidy text; None if it was a boolean or blank
 
 
 def read_id(value: object) -> str:
@@ -37,7 +39,7 @@ def read_id(value: object) -> str:
     try:
         return IdColumn("id", "id").read(value)
     except ValueError as error:
-        raise IntakeError(f"The candidate's id is not valid: {complaint(value, error)}") from None
+        raise _error("The candidate's id is not valid:", " ", [cell_fault(value, error)]) from None
 
 
 def read_record(
@@ -50,16 +52,16 @@ def read_record(
 ) -> Row:
     """Read a candidate, or raise an IntakeError that names every fault."""
     columns, sections = _columns(spec)
-    faults: list[str] = []
+    faults: list[Fault] = []
     values: dict[str, dict[str, Any]] = {column.role: {} for column in columns}
 
     def read(column: Column, cell: object, *place: str) -> None:
         if column.name in values[column.role]:
-            faults.append(f"{_place(*place)} is given twice. Send it once.")
+            faults.append(Fault.plain(f"{_place(*place)} is given twice. Send it once."))
         try:
             values[column.role][column.name] = column.read(cell)
         except ValueError as error:
-            faults.append(f"{_place(*place)}: {complaint(cell, error)}")
+            faults.append(Fault(*(f"{_place(*place)}: {text}" for text in cell_fault(cell, error))))
 
     aliases = {key: name for key, name in spec.contact if name}
     sent = {"features": features, "context": context, "protected": protected, "contact": contact}
@@ -70,12 +72,14 @@ def read_record(
             if column := known.get(key) or _find(key, index):
                 read(column, cell, section, key)
             elif len(faults) <= MAX_LISTED:
-                faults.append(f"{_place(section, key)} {_misplaced(key, known, columns)}")
+                cause = _misplaced(key, known, columns)
+                faults.append(
+                    Fault(f"{_place(section, key)} {cause}", f"A key in {section} {cause}")
+                )
     if not isinstance(outcome, bool):
         read(columns[-1], outcome, "outcome")
     if faults:
-        listed = "".join(f"\n  {fault}" for fault in faults[:MAX_LISTED])
-        raise IntakeError(f"The candidate does not fit the spec:{listed}")
+        raise _error("The candidate does not fit the spec:", "\n  ", faults[:MAX_LISTED])
     details = values.get("contact", {})
     return Row(
         features=dict.fromkeys(spec.features) | values.get("feature", {}),
@@ -83,7 +87,13 @@ def read_record(
         protected=values.get("protected", {}),
         contact={key: details[name] for key, name in aliases.items() if name in details},
         outcome=outcome if isinstance(outcome, bool) else values["outcome"][spec.outcome.column],
+        outcome_word=None if isinstance(outcome, bool) else _OUTCOME_TEXT.read(outcome),
     )
+
+
+def _error(title: str, separator: str, faults: list[Fault]) -> IntakeError:
+    reasons, redacted = (separator.join([title, *texts]) for texts in zip(*faults, strict=True))
+    return IntakeError(reasons, redacted=redacted)
 
 
 @derived

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ from whyhire.values import fold, to_text
 
 MAX_ROWS = 10_000_000
 MAX_WORDS = 5000
+MAX_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,11 @@ class NumberStyle:
     currencies: Counter[str] = field(default_factory=Counter)
     percent: bool = False
     fractions: bool = False
+
+    @property
+    def example(self) -> str:
+        """The first number whose mark is in doubt."""
+        return next(iter(self.doubtful.values()))[0]
 
     def observe(self, texts: pa.Array) -> None:
         if not is_text(texts) or not (others := other_characters(texts)):
@@ -81,6 +88,7 @@ def survey(
 ) -> Survey:
     styles: defaultdict[int, NumberStyle] = defaultdict(NumberStyle)
     words: defaultdict[int, Counter[object]] = defaultdict(Counter)
+    suspects: defaultdict[int, list[int]] = defaultdict(list)  # the rows that an error would name
     ids, rows = [], 0
     for chunk in chunks:
         if (rows := rows + len(chunk.rows)) > MAX_ROWS:
@@ -94,16 +102,23 @@ def survey(
                 styles[position].observe(cells)
                 if "%" in column.units and column.feature.max != 1:
                     styles[position].fractions |= has_fractions(cells)
+                if styles[position].doubtful and not suspects[position]:
+                    example = styles[position].example
+                    at = pc.index(pc.ascii_trim_whitespace(cells), example).as_py()
+                    suspects[position].append(int(sound.rows[at]))
             elif _has_vocabulary(column) and len(words[position]) < MAX_WORDS:
                 words[position].update(dict(tally(cells)))
+                if isinstance(column, OutcomeColumn) and len(suspects[position]) < MAX_LISTED:
+                    unlisted = list(islice(convert(column, cells, {}).faults, MAX_LISTED))
+                    suspects[position] += sound.rows[unlisted].tolist()
     shown = {mark for style in styles.values() for mark in style.marks}
     readings = []
     for column, position in matched:
         spellings = {}
         if isinstance(column, NumberColumn):
-            column = _settle(column, styles[position], shown, separator)
+            column = _settle(column, styles[position], shown, separator, suspects[position])
         elif isinstance(column, OutcomeColumn):
-            column = _settle_outcomes(column, words[position])
+            column = _settle_outcomes(column, words[position], suspects[position])
         elif _has_vocabulary(column):
             spellings = _usual_spellings(column, words[position])
         readings.append(Reading(column, position, spellings))
@@ -148,14 +163,21 @@ def choose_mark(
 
 
 def _settle(
-    column: NumberColumn, style: NumberStyle, shown: set[str], separator: str | None
+    column: NumberColumn,
+    style: NumberStyle,
+    shown: set[str],
+    separator: str | None,
+    rows: list[int],
 ) -> NumberColumn:
     mark = choose_mark(style, column.mark, shown, column.whole, separator)
     if mark is None:
-        example, _ = next(iter(style.doubtful.values()))
+        where = f"Column {column.name!r} holds numbers such as"
+        cause = (
+            'whose mark could part decimals or thousands. Set decimal = "." or "," under [file].'
+        )
         raise IntakeError(
-            f"Column {column.name!r} holds numbers such as {example!r}, whose "
-            'mark could part decimals or thousands. Set decimal = "." or "," under [file].'
+            f"{where} {style.example!r}, {cause}",
+            redacted=f"{where} the one in row {rows[0]}, {cause}",
         )
     if style.percent and style.fractions:
         raise IntakeError(
@@ -166,7 +188,9 @@ def _settle(
     return replace(column, mark=mark, currency=usual)
 
 
-def _settle_outcomes(column: OutcomeColumn, counts: Counter[object]) -> OutcomeColumn:
+def _settle_outcomes(
+    column: OutcomeColumn, counts: Counter[object], rows: list[int]
+) -> OutcomeColumn:
     """Refuse the file if it has a word that the spec lacks. A single slip is only a bad row.
 
     In a column of just two values the other one is the negative, unless it says "not yet".
@@ -184,11 +208,16 @@ def _settle_outcomes(column: OutcomeColumn, counts: Counter[object]) -> OutcomeC
         if two_values and not (column.outcome.negative or may_be_open(other) or verdict(other)):
             return replace(column, outcome=column.outcome.model_copy(update={"negative": (other,)}))
         listed = ", ".join(f"{word[:40]!r} ({count:,})" for word, count in unknown.most_common(10))
-        raise IntakeError(
-            f"The outcome column {column.name!r} holds values that the spec does not list: "
-            f"{listed}. So that nothing becomes a rejection by accident, add each to positive, "
-            "negative or undecided under [outcome]."
+        cause = f"The outcome column {column.name!r} holds values that the spec does not list"
+        counted = (
+            f"{len(more) + 1:,} in {unknown.total():,} rows, of which the first are rows "
+            f"{', '.join(map(str, rows[:MAX_LISTED]))}"
         )
+        fix = (
+            "So that nothing becomes a rejection by accident, add each to positive, negative or "
+            "undecided under [outcome]."
+        )
+        raise IntakeError(f"{cause}: {listed}. {fix}", redacted=f"{cause}: {counted}. {fix}")
     return column
 
 

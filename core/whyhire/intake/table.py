@@ -86,7 +86,10 @@ def _refuse(problems: Iterable[Problem]) -> None:
     if count:
         each = max(1, MAX_LISTED // len(listed))
         shown = [problem for examples in listed.values() for problem in examples[:each]]
-        lines = [str(problem) for problem in sorted(shown[:MAX_LISTED], key=lambda p: p.row)]
-        lines += [f"... and {count - len(lines):,} more."] if count > len(lines) else []
-        subject = "1 row does" if rows == 1 else f"{rows:,} rows do"
-        raise IntakeError("\n  ".join([f"{subject} not fit the spec:", *lines]))
+        shown = sorted(shown[:MAX_LISTED], key=lambda problem: problem.row)
+        more = [f"... and {count - len(shown):,} more."] if count > len(shown) else []
+        title = f"{'1 row does' if rows == 1 else f'{rows:,} rows do'} not fit the spec:"
+        raise IntakeError(
+            "\n  ".join([title, *map(str, shown), *more]),
+            redacted="\n  ".join([title, *(str(p.without_data()) for p in shown), *more]),
+        )

@@ -107,12 +107,12 @@ def sort_outcomes(
     for value in positive:
         answer = _plain_answer(fold(value))
         if not any(k == fold(value) or answer is _plain_answer(k) is not None for k in found):
-            raise IntakeError(f"{column!r} never holds {value!r}. Its values are {listed}.")
+            cause = f"{column!r} never holds {value!r}."
+            raise IntakeError(f"{cause} Its values are {listed}.", redacted=cause)
     if not (positive := positive or [spelled[key] for key in found if verdict(key)]):
-        raise IntakeError(
-            f"It is not clear which values of {column!r} are positive. They are {listed}. "
-            "Name each positive value (--positive)."
-        )
+        cause = f"It is not clear which values of {column!r} are positive."
+        fix = "Name each positive value (--positive)."
+        raise IntakeError(f"{cause} They are {listed}. {fix}", redacted=f"{cause} {fix}")
     given = Outcome(column=column, positive=tuple(positive))
     meanings: dict[str, bool | None] = dict.fromkeys(found)
     for key in found:

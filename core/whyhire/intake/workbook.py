@@ -46,13 +46,11 @@ def open_workbook(file: BinaryIO, names: Collection[str], wanted: str | None) ->
             best, loser = ((rank, sheet, position), best[1]) if rank > best[0] else (best, sheet)
             rivals.append(loser.name)
     if best is None:
-        raise IntakeError(
-            f"The workbook has no {f'sheet {wanted!r}' if wanted else 'sheet'} with rows in it. "
-            f"Its sheets are {', '.join(book.sheet_names)}."
-        )
+        cause = f"The workbook has no {f'sheet {wanted!r}' if wanted else 'sheet'} with rows in it."
+        raise IntakeError(f"{cause} Its sheets are {', '.join(book.sheet_names)}.", redacted=cause)
     _, chosen, position = best
     if chosen.width > MAX_COLUMNS:
-        raise _too_large(chosen.name)
+        raise _too_large(book, chosen.name)
     header = [to_text(cell) for cell in chosen.to_python(nrows=position + 1)[position]]
     return Grid(header, lambda: _chunks(chosen, position), sheet=chosen.name, rivals=tuple(rivals))
 
@@ -66,14 +64,16 @@ def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
     except CalamineError as error:
         if "Cell limit exceeded" not in str(error):
             raise
-    raise _too_large(name)
+    raise _too_large(book, name)
 
 
-def _too_large(name: str) -> IntakeError:
-    return IntakeError(
-        f"The sheet {name!r} spans more than {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns. "
+def _too_large(book: CalamineWorkbook, name: str) -> IntakeError:
+    cause = (
+        f"spans more than {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns. "
         "Delete any stray cell far below or beside its table, or save the table as CSV."
     )
+    number = book.sheet_names.index(name) + 1
+    return IntakeError(f"The sheet {name!r} {cause}", redacted=f"Sheet {number} {cause}")
 
 
 def _unpacked_size(file: BinaryIO) -> int:
@@ -81,7 +81,10 @@ def _unpacked_size(file: BinaryIO) -> int:
         with zipfile.ZipFile(file) as archive:
             return sum(part.file_size for part in archive.infolist())
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise IntakeError(f"The workbook is damaged: {error}. Export it again.") from None
+        raise IntakeError(
+            f"The workbook is damaged: {error}. Export it again.",
+            redacted="The workbook is damaged. Export it again.",
+        ) from None
 
 
 def _same(first: CalamineSheet, second: CalamineSheet) -> bool:

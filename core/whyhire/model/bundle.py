@@ -78,7 +78,8 @@ def from_bytes(data: bytes) -> Model:
         manifest = _Manifest.model_validate(raw)
         module, name = _CLASSIFIERS[manifest.kind]
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
-        raise ModelError(f"This is not a whyhire model bundle: {error}") from None
+        cause = "This is not a whyhire model bundle"
+        raise ModelError(f"{cause}: {error}", redacted=f"{cause}.") from None
     kind = getattr(import_module(module), name)
     parts = manifest.parts
     return Model(classifier=kind.from_bytes(classifier, parts.encoding), **dict(parts))

@@ -99,7 +99,10 @@ def translate(name: str, cells: Any, feature: Feature, read: Callable[[Any], Any
         except (ValueError, KeyError, TypeError):
             if position in codes:
                 kind = f"one of {', '.join(feature.levels)}" if feature.levels else feature.kind
-                raise IntakeError(f"Column {name!r} holds {value!r}; expected {kind}.") from None
+                raise IntakeError(
+                    f"Column {name!r} holds {value!r}; expected {kind}.",
+                    redacted=f"Column {name!r} holds a value that does not fit; expected {kind}.",
+                ) from None
     return numbers.take(codes)
 
 

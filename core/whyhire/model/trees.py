@@ -86,4 +86,5 @@ def read_cbm(data: bytes) -> CatBoostClassifier:
         # Loading a blob skips the length checks, and a file that was cut short crashes the process.
         return CatBoostClassifier().load_model(stream=io.BytesIO(data))
     except CatBoostError as error:
-        raise ModelError(f"This is not a CatBoost classifier in .cbm format: {error}") from None
+        cause = "This is not a CatBoost classifier in .cbm format"
+        raise ModelError(f"{cause}: {error}", redacted=f"{cause}.") from None

@@ -80,5 +80,8 @@ def _one_row(table: "pd.DataFrame", row: str | int | None) -> "pd.DataFrame":
     else:
         found = table.iloc[row or 0 :]
     if found.empty:
-        raise RequestError(f"There is no candidate {row!r} in the data.")
+        raise RequestError(
+            f"There is no candidate {row!r} in the data.",
+            redacted="The candidate to plot is not in the data.",
+        )
     return found.iloc[:1]
