@@ -23,7 +23,7 @@ from benchmarks.harness import load_pool, print_table, timed
 from tests.advice_pools import rejected, wide_pool
 from whyhire import Spec
 from whyhire.advice.apply import apply_advice
-from whyhire.advice.room import Room
+from whyhire.advice.region import FeasibleRegion
 from whyhire.model.holdout import held_out
 from whyhire_training import train
 
@@ -47,7 +47,7 @@ def proved(advice):
 def compare(title, table, spec, with_treecf):
     model = train(table, spec)
     asked = rejected(model, table[held_out(table, spec)]).head(CANDIDATES)
-    room = Room.measure(model, asked)
+    room = FeasibleRegion.measure(model, asked)
     records = [
         {name: asked[name].iloc[[row]].to_numpy() for name in spec.features}
         for row in range(len(asked))

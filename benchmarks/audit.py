@@ -19,12 +19,12 @@ from fairlearn.metrics import MetricFrame, selection_rate
 
 from benchmarks.harness import print_table, timed
 from tests.audit_pools import audit_of, fourteen_groups, sample_of_fourteen, spec_of, without_proxy
-from whyhire.audit.grouping import groupings
 from whyhire.audit.rows import outcomes
 from whyhire.audit.tables import Selection, rate_tables
-from whyhire.model.threads import thread_count
+from whyhire.grouping import groupings
 from whyhire.reports.files import audit_files
 from whyhire.sample import sample_spec
+from whyhire.threads import thread_count
 from whyhire_training import train
 from whyhire_training.gate import judge
 

@@ -20,8 +20,8 @@ from catboost import Pool
 from benchmarks.harness import load_pool, print_table, timed
 from whyhire import Spec
 from whyhire.model import bundle
-from whyhire.model.threads import thread_count
 from whyhire.sample import sample_table
+from whyhire.threads import thread_count
 from whyhire_training import train
 
 ROWS = 100_000

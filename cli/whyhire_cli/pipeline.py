@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from whyhire.advice.methods import choose_method
 from whyhire.errors import IntakeError
-from whyhire.model.threads import thread_count
+from whyhire.model.advice_methods import choose_method
 from whyhire.reports.files import audit_files
 from whyhire.reports.spreadsheet import to_csv
 from whyhire.spec import Spec
+from whyhire.threads import thread_count
 from whyhire_cli.following import follow
 from whyhire_cli.service import actor
 from whyhire_cli.supervisor import Supervisor

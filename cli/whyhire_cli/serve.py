@@ -20,7 +20,7 @@ from whyhire_cli.supervisor import Supervisor
 )
 def command(host: str, port: int, bulk_workers: int | None) -> None:
     """Run the API, the pages, the workers and the scheduler here."""
-    from whyhire.model.threads import thread_count
+    from whyhire.threads import thread_count
     from whyhire_db.accounts import first_admin_token
 
     _refuse_busy_port(host, port)

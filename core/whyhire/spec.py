@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import tomli_w
+import tomlkit
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -257,7 +257,7 @@ class Spec(_Section):
     def dumps(self) -> str:
         """The spec as TOML, with its format version and without defaults."""
         data = self.model_dump(mode="json", exclude_defaults=True)
-        return tomli_w.dumps({"version": self.version} | data)
+        return tomlkit.dumps({"version": self.version} | data)
 
 
 def _describe(problem: Mapping[str, Any]) -> str:

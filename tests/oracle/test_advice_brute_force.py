@@ -9,7 +9,7 @@ from tests.advice_pools import assert_sound, mixed_pool, moves, quick, rejected
 from tests.data import SPECS, public_pool
 from whyhire.advice import exact
 from whyhire.advice.records import Limit
-from whyhire.advice.room import Room
+from whyhire.advice.region import FeasibleRegion
 
 ANY = {"change": "any"}
 EVERY_WAY = dict.fromkeys(("grade", "years", "degree", "skills", "portfolio"), ANY)
@@ -113,7 +113,9 @@ def test_a_search_cut_short_claims_no_more_than_it_knows():
     best, statuses = model.advise(table), set()
     for nodes in (1, 3, 6, 12):
         for item, truth in zip(
-            exact.advise(model, Room.measure(model, table), nodes=nodes), best, strict=True
+            exact.advise(model, FeasibleRegion.measure(model, table), nodes=nodes),
+            best,
+            strict=True,
         ):
             statuses.add(item.status)
             if item.status == "found":

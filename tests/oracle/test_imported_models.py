@@ -9,7 +9,7 @@ from tests.games import SPEC, awkward_rows, raw_pool, shapley, trained, worths
 from whyhire import Spec, read_table
 from whyhire.errors import ModelError
 from whyhire.model import bundle
-from whyhire.model.forest import Forest
+from whyhire.scoring.forest import Forest
 from whyhire_training import import_catboost
 
 COLUMNS = ["city", "sex", "years", "shift", "referred", "test", "degree"]

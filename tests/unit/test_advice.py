@@ -11,7 +11,7 @@ from tests.advice_pools import CITIES, assert_sound, mixed_pool, pool, quick, re
 from whyhire.advice.apply import apply_advice
 from whyhire.advice.limits import check_limits
 from whyhire.advice.records import Advice, Limit
-from whyhire.advice.room import Room
+from whyhire.advice.region import FeasibleRegion
 from whyhire.advice.verify import to_advice
 from whyhire.errors import RequestError
 from whyhire_training import import_catboost
@@ -168,7 +168,7 @@ def test_new_tags_keep_those_that_the_model_does_not_know(mixed):
 )
 def test_sentences_are_plain(mixed, name, cell, sentence):
     model, table = mixed
-    room = Room.measure(model, table.assign(**{name: cell}), only(model, name))
+    room = FeasibleRegion.measure(model, table.assign(**{name: cell}), only(model, name))
     furthest = room.low if name == "salary" else room.high
     if name == "city":
         furthest = np.where(room.free, max(room.rules.words[4]), room.start)
@@ -186,7 +186,7 @@ def test_overshooting_at_least_still_passes(mixed):
 
 def test_wild_proposals_become_sound_advice_or_none(mixed):
     model, table = mixed
-    room, rng = Room.measure(model, table), np.random.default_rng(0)
+    room, rng = FeasibleRegion.measure(model, table), np.random.default_rng(0)
     noise = rng.normal(size=room.start.shape) * 3 * room.rules.step
     proposals = room.start + noise * (rng.random(noise.shape) < 0.7)
     proposals[::17, 2], proposals[::19, 0] = np.nan, np.inf
@@ -237,7 +237,7 @@ def test_a_bad_option_is_refused_with_its_fix(mixed, options, message):
 
 def test_checking_a_request_loads_no_model_code():
     code = (
-        "import sys, whyhire.advice.methods\n"
+        "import sys, whyhire.model.advice_methods\n"
         "assert not {'numba', 'catboost', 'pandas', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -253,5 +253,5 @@ def test_an_imported_model_is_advised_in_the_tables_words_and_never_to_a_blank(t
     for asked in (table, table.assign(city="Quito")):
         advice = model.advise(asked, alternatives=1)
         assert {item.changes["city"] for item in advice if item.changes} == {"Osaka"}
-    room = Room.measure(model, table)
+    room = FeasibleRegion.measure(model, table)
     assert sorted(room.rules.words[0].values()) == CITIES

@@ -6,10 +6,10 @@ from scipy.special import logit
 
 from tests.audit_pools import audit_of, audited_sample, fourteen_groups, spec_of
 from whyhire.audit import model_checks
-from whyhire.audit.grouping import groupings
-from whyhire.audit.reference import Reference
 from whyhire.audit.sampling import sample_by_group
+from whyhire.grouping import groupings
 from whyhire.model.holdout import held_out
+from whyhire.model.reference import Reference
 from whyhire.reports.files import audit_files
 from whyhire.sample import PROXY, sample_table
 from whyhire_training import import_catboost, train

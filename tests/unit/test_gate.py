@@ -15,9 +15,9 @@ from tests.audit_pools import (
 )
 from whyhire import Model
 from whyhire.audit.verdict import Verdict
-from whyhire.model.encoding import Encoding
 from whyhire.model.holdout import held_out
 from whyhire.sample import PROXY, sample_spec
+from whyhire.scoring.encoding import Encoding
 from whyhire_training import train
 from whyhire_training.alternatives import best_trial, search_alternatives, with_alternatives
 from whyhire_training.gate import judge

@@ -1,7 +1,6 @@
 import io
 import json
 import random
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from pandas.testing import assert_frame_equal
 from tests.data import SPECS, public_file, public_pool
 from whyhire import Spec, read_table
 from whyhire.errors import IntakeError
-from whyhire.intake import delimited, workbook
+from whyhire.intake import delimited, formats, workbook
 from whyhire.intake.batches import read_batches
 from whyhire.intake.record import read_record
 from whyhire.intake.table import conform
@@ -179,49 +178,13 @@ def test_a_wide_sheet_that_is_not_the_table_does_no_harm():
     assert_frame_equal(read_table(excel(Pivot=wide, Data=FRAME), SPEC), EXPECTED)
 
 
-def saved(cities, encoding):
-    rows = "".join(f"{n},1,1,{city},m,no\n" for n, city in enumerate(cities))
-    return f"{HEADER}{rows}".encode(encoding)
-
-
-def read_or_ask(cities, encoding):
-    try:
-        table = read_table(saved(cities, encoding), SPEC)
-    except IntakeError as error:
-        table = read_table(saved(cities, encoding), changed(file={"encoding": encoding}))
-        assert re.search(f"may be .*{encoding[2:]}.*set encoding", str(error))  # noqa: PT017
-    return table.City.tolist()
-
-
-@pytest.mark.parametrize("name", ["Nicolò Naccari", "Alf Bøe", "Ronald Ó Cafua", "naïve"])
-def test_one_western_accent_is_never_read_as_another_alphabet(name):
-    assert read_or_ask([name], "cp1252") == [name]
-
-
-def test_a_code_page_that_many_rows_show_needs_no_hint():
-    cities = ["Москва", "Казань", "Новосибирск"] * 4
-    assert read_table(saved(cities, "cp1251"), SPEC).City.tolist() == cities
-
-
-def test_an_accent_late_in_a_windows_file_is_read():
-    rows = "".join(f"{n},1,1,Paris,m,no\n" for n in range(9000))
-    data = f"{HEADER}{rows}x,1,1,Besançon,m,no\ny,1,1,Orléans,m,no".encode("cp1252")
-    assert read_table(data, SPEC).City[-2:].tolist() == ["Besançon", "Orléans"]
-
-
-@pytest.mark.parametrize(
-    ("encoding", "cities"),
-    [
-        ("cp1250", "Łódź Gdańsk Białystok Poznań Częstochowa Wrocław"),
-        ("cp1251", "Москва Казань Новосибирск"),
-        ("cp1252", "Genève Orléans Málaga Malmö Tromsø Coruña"),
-        ("cp1254", "İstanbul Eskişehir Muğla Şanl\u0131urfa Diyarbak\u0131r Tekirdağ"),
-        ("cp1257", "Šiauliai Klaipėda Panevėžys Marijampolė Mažeikiai Kėdainiai"),
-    ],
-)
-def test_a_code_page_is_read_right_or_asked_about(encoding, cities):
-    for some in (cities.split(), *(zip(cities.split()) if encoding == "cp1252" else ())):
-        assert read_or_ask(some, encoding) == list(some)
+def test_an_accent_late_in_a_file_is_read_or_the_encoding_is_asked_for(monkeypatch):
+    rows = "".join(f"{n},1,1,Paris,m,no\n" for n in range(20_000))
+    data = f"{HEADER}{rows}x,1,1,Genève,m,no".encode()
+    assert read_table(data, SPEC).City["x"] == "Genève"
+    monkeypatch.setattr(formats, "_ENCODING_SAMPLE", 1000)
+    with pytest.raises(IntakeError, match="Set encoding"):
+        read_table(data, SPEC)
 
 
 def test_spellings_of_a_group_become_the_commonest():

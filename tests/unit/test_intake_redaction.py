@@ -13,7 +13,7 @@ from whyhire.errors import IntakeError
 from whyhire.intake.batches import read_batches
 from whyhire.intake.draft import draft_spec
 from whyhire.intake.record import read_id, read_record
-from whyhire.model.encoding import Encoding
+from whyhire.scoring.encoding import Encoding
 
 SPEC = Spec.loads("""
 name = "redaction"

@@ -11,13 +11,13 @@ from tests.advice_pools import mixed_pool, moves, pool, quick, rejected
 from tests.neural_pools import briefly, quick_neural
 from whyhire.advice.apply import apply_advice
 from whyhire.advice.records import Durability, Limit
-from whyhire.advice.room import Room
+from whyhire.advice.region import FeasibleRegion
 from whyhire.errors import ModelError, RequestError
 from whyhire.neural.weights import Advisers
 
 torch = pytest.importorskip("torch")
 
-from whyhire.neural.advise import propose, reach_of  # noqa: E402
+from whyhire.neural.advise import move_bounds, propose  # noqa: E402
 from whyhire.neural.generator import read  # noqa: E402
 from whyhire.neural.layers import encode  # noqa: E402
 from whyhire.neural.moves import Moves  # noqa: E402
@@ -78,8 +78,8 @@ def test_the_generator_can_use_every_kind_of_feature(trained, name):
 @pytest.mark.parametrize("limits", [{}, TIGHT])
 def test_any_output_is_already_rounded_and_within_the_limits(trained, limits):
     model, _, table = trained
-    space, room = Space(**model.advisers.space), Room.measure(model, table, limits)
-    reach = reach_of(model, space, room)
+    space, room = Space(**model.advisers.space), FeasibleRegion.measure(model, table, limits)
+    reach = move_bounds(model, space, room)
     allowed = Moves.of(space, reach, torch.float64)
     outputs = np.random.default_rng(0).normal(1, 4, (len(table), 2 * len(reach.movable)))
     move = torch.mul(*read(tensor(outputs, torch.float64), allowed))
@@ -117,7 +117,9 @@ def test_recommended_candidates_are_told_to_change_nothing(trained):
 def test_durable_advice_aims_at_the_durable_score(trained, method):
     model, rows, _ = trained
     model = replace(model, durability=Durability(target=0.7, survival=0.9))
-    bare, durable = (propose(model, Room.measure(model, rows), method, d)[1] for d in (False, True))
+    bare, durable = (
+        propose(model, FeasibleRegion.measure(model, rows), method, d)[1] for d in (False, True)
+    )
     assert sum(item.durable for item in durable) > 1.3 * sum(item.score >= 0.7 for item in bare)
     assert not any(item.durable for item in bare)
 
@@ -136,7 +138,7 @@ def test_the_black_box_loss_raises_scores(trained):
     model, rows, table = trained
     with briefly():
         model = replace(model, advisers=fit_advisers(model, table, 0, "black"))
-    matrix, _ = propose(model, Room.measure(model, rows), "countergan", False)
+    matrix, _ = propose(model, FeasibleRegion.measure(model, rows), "countergan", False)
     gains = model.classifier.log_odds(matrix) - model.classifier.log_odds(
         model.encoding.matrix(rows)
     )

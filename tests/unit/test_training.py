@@ -11,9 +11,9 @@ from whyhire import Model, Spec
 from whyhire.errors import IntakeError, ModelError, TrainingError
 from whyhire.intake.table import conform
 from whyhire.model import bundle
-from whyhire.model.encoding import Encoding
 from whyhire.model.holdout import held_out
-from whyhire.model.threads import in_chunks, thread_count
+from whyhire.scoring.encoding import Encoding
+from whyhire.threads import in_chunks, thread_count
 from whyhire_training import train
 from whyhire_training.split import split
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from whyhire.neural.layers import encode
-from whyhire.neural.moves import Moves, Reach
+from whyhire.neural.moves import MoveBounds, Moves
 from whyhire.neural.proposer import Proposer
 from whyhire.neural.runtime import Tensors, array, arrays, one_thread, tensor, torch
 from whyhire.neural.space import Space
@@ -28,7 +28,7 @@ CALIBRATED_SHARE = 0.99
 def fit_parts(
     rng: np.random.Generator,
     space: Space,
-    reach: Reach,
+    reach: MoveBounds,
     oracle: Oracle,
     goals: list[float],
     loss: Loss = "white",
@@ -66,7 +66,7 @@ def fit_parts(
     return parts | {"margins": margins}
 
 
-def _imagine(rng: np.random.Generator, reach: Reach, rows: int) -> Reach:
+def _imagine(rng: np.random.Generator, reach: MoveBounds, rows: int) -> MoveBounds:
     """Real rows with some features swapped for another's, so that a small pool is not memorised."""
     own, other = rng.integers(len(reach.start), size=(2, rows, 1))
     swapped = rng.random((rows, len(reach.most))) < rng.uniform(0, 0.5, (rows, 1))
@@ -74,8 +74,8 @@ def _imagine(rng: np.random.Generator, reach: Reach, rows: int) -> Reach:
 
 
 def _exercises(
-    rng: np.random.Generator, reach: Reach, oracle: Oracle, goals: list[float]
-) -> tuple[Reach, np.ndarray]:
+    rng: np.random.Generator, reach: MoveBounds, oracle: Oracle, goals: list[float]
+) -> tuple[MoveBounds, np.ndarray]:
     """Rows below a goal, some with features frozen as by a request, and the log-odds they lack."""
     rows = len(reach.start)
     frozen = rng.random((rows, len(reach.most))) < rng.choice([0, 0, 0.25], (rows, 1))
@@ -85,7 +85,9 @@ def _exercises(
     return replace(reach, free=reach.free & ~frozen[:, reach.owners]).take(wanted), rises[wanted]
 
 
-def _calibrate(proposer: Proposer, method: str, reach: Reach, oracle: Oracle, goal: float) -> float:
+def _calibrate(
+    proposer: Proposer, method: str, reach: MoveBounds, oracle: Oracle, goal: float
+) -> float:
     """The least margin at which nearly as many rows pass on the real model as at the widest."""
     rises = goal - oracle(reach.start)
 

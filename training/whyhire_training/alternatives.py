@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from whyhire.audit.grouping import groupings, strata
 from whyhire.audit.records import Audit, Finding
 from whyhire.audit.rows import held_out_of, outcomes, score_all
 from whyhire.audit.sampling import sample
@@ -19,6 +18,7 @@ from whyhire.audit.sections import Alternative, LowestRatio, RateTable
 from whyhire.audit.tables import Selection, rate_tables
 from whyhire.audit.wording import listed, ratio
 from whyhire.errors import TrainingError
+from whyhire.grouping import groupings, strata
 from whyhire.model.model import Model
 from whyhire.spec import Protected, Spec
 from whyhire_training.fit import train

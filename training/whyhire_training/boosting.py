@@ -6,10 +6,10 @@ import numpy as np
 from catboost import CatBoostClassifier, CatBoostError
 
 from whyhire.errors import TrainingError
-from whyhire.model.encoding import Encoding
-from whyhire.model.threads import thread_count
-from whyhire.model.trees import ENCODING_KEY, Trees
+from whyhire.scoring.encoding import Encoding
+from whyhire.scoring.trees import ENCODING_KEY, Trees
 from whyhire.spec import ModelSettings
+from whyhire.threads import thread_count
 
 _WIDE = 100
 

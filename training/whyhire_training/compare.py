@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from whyhire.advice.apply import apply_advice
 from whyhire.advice.records import Advice
-from whyhire.advice.room import Room
+from whyhire.advice.region import FeasibleRegion
 from whyhire.errors import RequestError, TrainingError
 from whyhire.explain.reasons import shown
 from whyhire.intake.table import conform
@@ -107,7 +107,7 @@ def _raw(
     """Advice without repair and, where some of it may be invalid, the rows that were proposed."""
     if method == "exact":
         return None, model.advise(table, method, durable=durable)
-    return propose(model, Room.measure(model, table), method, durable)
+    return propose(model, FeasibleRegion.measure(model, table), method, durable)
 
 
 def _timed(

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from whyhire.advice.exact import Aim, cheapest
+from whyhire.advice.exact import Target, cheapest
 from whyhire.advice.records import Durability, Rung
-from whyhire.advice.room import Room
+from whyhire.advice.region import FeasibleRegion
 from whyhire.errors import TrainingError
-from whyhire.model.forest import Forest
 from whyhire.model.model import Model
+from whyhire.scoring.forest import Forest
 from whyhire_training.boosting import fit_trees
 from whyhire_training.evaluate import matching_threshold
 from whyhire_training.split import Split
@@ -42,8 +42,8 @@ Refit = tuple[Forest, float]  # with its threshold in log-odds
 def calibrate(model: Model, rows: Split, seed: int) -> Durability | None:
     """The model's rungs and rate, or None if no past candidate has advice to measure."""
     random = np.random.default_rng([seed, 1])
-    room, cheapest_rows = _candidates(model, rows, random)
-    if not len(room.start) or not (refits := _refit(model, rows, random)):
+    region, cheapest_rows = _candidates(model, rows, random)
+    if not len(region.start) or not (refits := _refit(model, rows, random)):
         return None
     bar, forest = logit(model.threshold), model.trees.forest
 
@@ -56,7 +56,7 @@ def calibrate(model: Model, rows: Split, seed: int) -> Durability | None:
     # Advice that aims higher is marked down further, so each rung is measured again at its height.
     bare_drops = drops(cheapest_rows)
     heights = np.quantile(bare_drops, SURVIVALS)
-    scouts = room.take(np.arange(min(len(room.start), _SCOUTS)))
+    scouts = region.take(np.arange(min(len(region.start), _SCOUTS)))
     for rung, height in enumerate(heights):
         matrix, reached = _search(model, scouts, _score(model, height))
         if reached.any():
@@ -66,14 +66,14 @@ def calibrate(model: Model, rows: Split, seed: int) -> Durability | None:
     ladder |= dict(zip(scores, SURVIVALS, strict=True))
 
     steps = [score for score in ladder if score >= scores[0]]
-    found = [_search(model, room, score) for score in steps]
+    found = [_search(model, region, score) for score in steps]
     matrices = [np.where(reached[:, None], matrix, cheapest_rows) for matrix, reached in found]
     worth, survival, cost_ratio = _rate(
         promised=np.array([ladder[score] for score in steps]),
         reached=np.array([reached for _, reached in found]),
-        costs=np.array([room.cost(matrix) for matrix in matrices]),
+        costs=np.array([region.cost(matrix) for matrix in matrices]),
         passes=np.array([(margins(matrix) >= 0).mean(axis=0) for matrix in matrices]),
-        least=room.cost(cheapest_rows).mean(),
+        least=region.cost(cheapest_rows).mean(),
     )
     rungs = tuple(Rung(score=score, survival=share) for score, share in ladder.items())
     return Durability(
@@ -87,22 +87,26 @@ def _score(model: Model, height: float) -> float:
     return max(raised, model.threshold) if height > 0 else model.threshold
 
 
-def _search(model: Model, room: Room, score: float) -> tuple[np.ndarray, np.ndarray]:
+def _search(model: Model, region: FeasibleRegion, score: float) -> tuple[np.ndarray, np.ndarray]:
     """Each row's cheapest way to a score, and whether it has one."""
-    rows = np.arange(len(room.start))
-    matrix = cheapest(model, room, rows, [[Aim.at(score)]], nodes=_NODES)[0][0]
-    return matrix, room.moved(matrix)
+    rows = np.arange(len(region.start))
+    matrix = cheapest(model, region, rows, [[Target.at(score)]], nodes=_NODES)[0][0]
+    return matrix, region.moved(matrix)
 
 
-def _candidates(model: Model, rows: Split, random: np.random.Generator) -> tuple[Room, np.ndarray]:
+def _candidates(
+    model: Model, rows: Split, random: np.random.Generator
+) -> tuple[FeasibleRegion, np.ndarray]:
     """A sample of the rejected candidates who have an answer, and their cheapest advice."""
     table = pd.concat([rows.train, rows.test])
     table = table.iloc[random.permutation(len(table))[: 20 * _CANDIDATES[1]]]
-    room = Room.measure(model, table[model.score(table) < model.threshold].head(_CANDIDATES[1]))
-    count = max(_CANDIDATES[0], _INPUTS // max(1, room.free.any(axis=0).sum()))
-    room = room.take(np.flatnonzero(room.free.any(axis=1))[:count])
-    matrix, reached = _search(model, room, model.threshold)
-    return room.take(reached), matrix[reached]
+    region = FeasibleRegion.measure(
+        model, table[model.score(table) < model.threshold].head(_CANDIDATES[1])
+    )
+    count = max(_CANDIDATES[0], _INPUTS // max(1, region.free.any(axis=0).sum()))
+    region = region.take(np.flatnonzero(region.free.any(axis=1))[:count])
+    matrix, reached = _search(model, region, model.threshold)
+    return region.take(reached), matrix[reached]
 
 
 def _refit(model: Model, rows: Split, random: np.random.Generator) -> list[Refit]:

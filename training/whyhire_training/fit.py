@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from whyhire.audit.reference import Reference
 from whyhire.errors import TrainingError
 from whyhire.explain.summarise import summarise
 from whyhire.intake.leaks import refuse_leaks
 from whyhire.intake.table import conform
-from whyhire.model.encoding import Encoding
-from whyhire.model.model import Classifier, Model
+from whyhire.model.model import Model
+from whyhire.model.reference import Reference
+from whyhire.scoring.encoding import Encoding
+from whyhire.scoring.scorer import Classifier
 from whyhire.spec import Spec
 from whyhire_training.boosting import fit_trees
 from whyhire_training.durability import calibrate

@@ -15,11 +15,11 @@ from catboost import CatBoostClassifier
 
 from whyhire.errors import IntakeError, ModelError
 from whyhire.intake.words import UNKNOWN
-from whyhire.model.cells import missing_codes
-from whyhire.model.encoding import MAX_CATEGORIES, MIN_SHARED, OTHER, Encoding, Input
-from whyhire.model.forest import describe
-from whyhire.model.threads import thread_count
+from whyhire.scoring.cells import missing_codes
+from whyhire.scoring.encoding import MAX_CATEGORIES, MIN_SHARED, OTHER, Encoding, Input
+from whyhire.scoring.forest import describe
 from whyhire.spec import Feature, Spec
+from whyhire.threads import thread_count
 from whyhire.values import fold, to_text
 
 _PROBES = 32

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from whyhire.audit.grouping import MIN_GROUP, Grouping, groupings, strata
 from whyhire.audit.rows import held_out_of, outcomes, score_all
 from whyhire.audit.sampling import sample
 from whyhire.audit.sections import Within
 from whyhire.audit.verdict import Paired, Verdict
 from whyhire.audit.wording import scope
 from whyhire.errors import IntakeError
+from whyhire.grouping import MIN_GROUP, Grouping, groupings, strata
 from whyhire.model.model import Model
 from whyhire_training.paired import Against, Pairing, Recommended
 from whyhire_training.ruling import decide, enough, held

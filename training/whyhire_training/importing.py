@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
 
-from whyhire.audit.reference import Reference
 from whyhire.errors import ModelError
-from whyhire.explain.background import Background
 from whyhire.explain.summarise import summarise
 from whyhire.intake.table import conform
-from whyhire.model.bundle import read_file
-from whyhire.model.encoding import Encoding
+from whyhire.model.manifest import read_file
 from whyhire.model.model import Model
-from whyhire.model.trees import ENCODING_KEY, Trees, read_cbm
+from whyhire.model.reference import Reference
+from whyhire.scoring.background import Background
+from whyhire.scoring.encoding import Encoding
+from whyhire.scoring.trees import ENCODING_KEY, Trees, read_cbm
 from whyhire.spec import Feature, Spec
 from whyhire.values import fold
 from whyhire_training.evaluate import matching_threshold
@@ -53,7 +53,7 @@ def import_catboost(
     blank = Background(rows=np.zeros((0, len(encoding.inputs)), np.float32))
     model = Model(spec, encoding, Trees(catboost, encoding), spec.threshold or 0.5, blank)
 
-    wide = model.knowing(table)
+    wide = model.with_categories_of(table)
     background = summarise(wide.classifier, wide.encoding, wide.encoding.matrix(table), seed)
     for position, words in encoding.words.items():
         background.rows[:, position] = np.minimum(background.rows[:, position], len(words) - 1)

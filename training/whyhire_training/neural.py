@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from whyhire.advice.room import Room
+from whyhire.advice.region import FeasibleRegion
 from whyhire.errors import ModelError, RequestError
-from whyhire.model.encoding import Encoding
 from whyhire.model.model import Model
-from whyhire.neural.advise import goals, reach_of
+from whyhire.neural.advise import goals, move_bounds
 from whyhire.neural.network import Network
 from whyhire.neural.runtime import arrays, tensors
 from whyhire.neural.space import Space
 from whyhire.neural.weights import Advisers
+from whyhire.scoring.encoding import Encoding
 from whyhire_training.advisers import fit_parts
 from whyhire_training.countergan import Loss
 from whyhire_training.scorer import fit_scorer
@@ -33,13 +33,13 @@ def fit_advisers(model: Model, rows: pd.DataFrame, seed: int, loss: Loss = "whit
     """What `countergan`, `rgd` and `csgp` advice need, from the rows that trained the model."""
     if loss not in ("white", "black"):
         raise RequestError(f"{loss!r} is not a CounteRGAN loss. Use white or black.")
-    if model.knowing(rows) is not model:
+    if model.with_categories_of(rows) is not model:
         raise ModelError(
             "Neural advice needs a model's whole list of categories, and an imported model "
             "does not give it. Use the exact method, or train the model here."
         )
     rng, classifier = np.random.default_rng(seed), model.classifier
-    room = Room.measure(model, rows.iloc[rng.permutation(len(rows))[:MAX_ROWS]])
+    room = FeasibleRegion.measure(model, rows.iloc[rng.permutation(len(rows))[:MAX_ROWS]])
     if isinstance(classifier, Network):
         space, surrogate = classifier.space, tensors(classifier.weights)
     else:
@@ -50,7 +50,7 @@ def fit_advisers(model: Model, rows: pd.DataFrame, seed: int, loss: Loss = "whit
     def oracle(matrix: np.ndarray) -> np.ndarray:
         return classifier.log_odds(matrix.astype(np.float32))
 
-    reach = reach_of(model, space, room)
+    reach = move_bounds(model, space, room)
     return Advisers(**fit_parts(rng, space, reach, oracle, goals(model, True), loss, surrogate))
 
 

@@ -18,10 +18,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
-from whyhire.audit.grouping import MIN_GROUP, Grouping
 from whyhire.audit.sections import Within
 from whyhire.audit.statistics import ALPHA
-from whyhire.audit.verdict import Paired, Standing
+from whyhire.audit.verdict import Noninferiority, Paired
+from whyhire.grouping import MIN_GROUP, Grouping
 
 LOSS_MARGINS = (0.01, 0.05)  # as a share of the other model's log loss
 LOSS_SCALE = 0.8
@@ -127,7 +127,9 @@ class Pairing:
             standing=self._standing(lost[0], error, margin, RATIO_MARGINS[0]),
         )
 
-    def _standing(self, lost: float, error: float, margin: float | None, floor: float) -> Standing:
+    def _standing(
+        self, lost: float, error: float, margin: float | None, floor: float
+    ) -> Noninferiority:
         if lost > max(floor, ndtri(1 - ALPHA / self.tests) * error):
             return "worse"
         if margin is None:

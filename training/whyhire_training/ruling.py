@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from whyhire.audit.grouping import MIN_GROUP
-from whyhire.audit.verdict import Hold, Paired, Verdict
+from whyhire.audit.verdict import HoldReason, Paired, Verdict
 from whyhire.audit.wording import group_name, listed, ratio, scope
+from whyhire.grouping import MIN_GROUP
 
 MIN_OUTCOMES = 100
 MIN_PER_CLASS = 20
 NEXT_TO_NONE = 0.01  # of the share that people selected, or rejected
 
-Reason = tuple[Hold, str]
+Reason = tuple[HoldReason, str]
 
 
 def decide(
@@ -77,7 +77,7 @@ def _failures(figures: list[Paired]) -> Iterator[Reason]:
             name = f"impact ratio for {group_name(f.group)} (by {scope(f.attributes, f.within)})"
             values = f"{ratio(f.challenger)}, against {ratio(f.other)} for {other}"
         if f.standing == "worse":
-            hold: Hold = "worse" if f.figure == "log_loss" else "biased"
+            hold: HoldReason = "worse" if f.figure == "log_loss" else "biased"
             yield hold, f"Its {name} is worse: {values}."
         else:
             doubt = f"it could be worse by {f.bound:.3f}, and the margin is {f.margin:.3f}"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from whyhire.neural.layers import log_odds
-from whyhire.neural.moves import Moves, Reach
+from whyhire.neural.moves import MoveBounds, Moves
 from whyhire.neural.runtime import Tensor, Tensors, one_thread, tensor, torch
 from whyhire.neural.space import AMOUNT, Space
 from whyhire_training.learning import Learner, batch, new_layers
@@ -62,7 +62,7 @@ def fit_scorer(
 
 
 def distil(
-    rng: np.random.Generator, space: Space, reach: Reach, oracle: Oracle, goal: float
+    rng: np.random.Generator, space: Space, reach: MoveBounds, oracle: Oracle, goal: float
 ) -> Tensors:
     """A surrogate that knows what moves within the rows' room gain, best of all near the goal."""
     moves = Moves.of(space, reach)

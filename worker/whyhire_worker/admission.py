@@ -7,10 +7,10 @@ import pandas as pd
 import sqlalchemy as sa
 
 from whyhire.advice.apply import apply_advice
-from whyhire.advice.methods import choose_method
 from whyhire.audit.records import Audit
 from whyhire.audit.verdict import Verdict
 from whyhire.model import bundle
+from whyhire.model.advice_methods import choose_method
 from whyhire.model.model import Model
 from whyhire_db import advice, audits, files, ledger, models, pools, profiles
 from whyhire_db.history import History

@@ -3,50 +3,54 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from whyhire.advice.ladders import Ladders, build_ladders
-from whyhire.advice.problem import pose
+from whyhire.advice.bins import Bins, build_bins
+from whyhire.advice.model import AdvisedModel
+from whyhire.advice.problem import build_problem
 from whyhire.advice.records import Advice
-from whyhire.advice.room import Room, rules_of
+from whyhire.advice.region import FeasibleRegion, rules_of
 from whyhire.advice.search import search
 from whyhire.advice.verify import Proof, score_rows, to_advice
-from whyhire.model.threads import in_chunks
-
-if TYPE_CHECKING:
-    from whyhire.model.model import Model
+from whyhire.threads import in_chunks
 
 NODES = 5000  # boxes that one search may open. A count, unlike a clock, gives repeatable answers.
 _ROUNDING = 1e-9  # the search and CatBoost add the same leaves in different orders
 _ROWS_A_THREAD = 256
 
 
-class Aim(NamedTuple):
-    target: float
+class Target(NamedTuple):
+    score: float
     goal: float  # the target in log-odds
     premium: float  # what reaching it is worth, in units of cost
 
     @classmethod
-    def at(cls, target: float, premium: float = 0.0) -> "Aim":
+    def at(cls, target: float, premium: float = 0.0) -> "Target":
         return cls(target, math.log(target / (1 - target)) + _ROUNDING, premium)
 
 
 def advise(
-    model: "Model", room: Room, durable: bool = True, alternatives: int = 0, nodes: int = NODES
+    model: AdvisedModel,
+    region: FeasibleRegion,
+    durable: bool = True,
+    alternatives: int = 0,
+    nodes: int = NODES,
 ) -> list[Advice]:
-    """One Advice for each row of the room, durable where a durable score is in reach."""
-    before = score_rows(model, room.start)
+    """One Advice for each row of the region, durable where a durable score is in reach."""
+    before = score_rows(model, region.start)
     rejected = np.flatnonzero(before < model.threshold)
-    matrices, proof = cheapest(model, room, rejected, _aims(model, durable), alternatives, nodes)
-    advice = to_advice(model, room, matrices[0], "exact", durable, proof, before)
+    matrices, proof = cheapest(model, region, rejected, _aims(model, durable), alternatives, nodes)
+    advice = to_advice(model, region, matrices[0], "exact", durable, proof, before)
     if not alternatives:
         return advice
-    ranks, rows = np.nonzero(room.moved(matrices[1:]))
+    ranks, rows = np.nonzero(region.moved(matrices[1:]))
     unproved = Proof(proof.targets[rows], np.zeros(len(rows), bool), proof.lower_bounds[rows])
     proposals = matrices[1:][ranks, rows]
-    others = to_advice(model, room.take(rows), proposals, "exact", durable, unproved, before[rows])
+    others = to_advice(
+        model, region.take(rows), proposals, "exact", durable, unproved, before[rows]
+    )
     for row, other in zip(rows.tolist(), others, strict=True):
         if other.changes:
             more = (*advice[row].alternatives, other)
@@ -55,37 +59,39 @@ def advise(
 
 
 def cheapest(
-    model: "Model",
-    room: Room,
+    model: AdvisedModel,
+    region: FeasibleRegion,
     rows: np.ndarray,
-    aims: Sequence[Sequence[Aim]],
+    aims: Sequence[Sequence[Target]],
     alternatives: int = 0,
     nodes: int = NODES,
 ) -> tuple[np.ndarray, Proof]:
     """Search the given rows for the best aim in the first list of aims that each can reach.
 
-    Returns proposals of shape (1 + alternatives, rows of the room, inputs). No alternative changes
-    all the features of an earlier proposal. A row without an answer is left as it was.
+    Returns proposals of shape (1 + alternatives, rows of the region, inputs). No alternative
+    changes all the features of an earlier proposal. A row without an answer is left as it was.
     """
-    ladders, leaves, rules = _ladders(model), model.trees.forest.leaves, room.rules
-    size, owners = len(room.start), model.encoding.owners
-    matrices = np.repeat(room.start[None], 1 + alternatives, axis=0)
+    bins, leaves, rules = _bins(model), model.trees.forest.leaves, region.rules
+    size, owners = len(region.start), model.encoding.owners
+    matrices = np.repeat(region.start[None], 1 + alternatives, axis=0)
     proof = Proof(np.zeros(size), np.zeros(size, bool), np.zeros(size))
 
     def work(part: slice) -> None:
         avoid = np.zeros((alternatives, len(rules.most)), bool)
         for row in rows[part].tolist():
-            problem = pose(ladders, leaves, room.start[row], room.low[row], room.high[row])
+            problem = build_problem(
+                bins, leaves, region.start[row], region.low[row], region.high[row]
+            )
             solve = partial(search, problem, leaves, rules.most, rules.max_changes, nodes)
             for choices in aims:
                 aim, cost, bound = _choose(partial(solve, avoid[:0], matrices[0, row]), choices)
                 if cost < math.inf:
                     break
-            proof.targets[row], proof.lower_bounds[row] = aim.target, bound
+            proof.targets[row], proof.lower_bounds[row] = aim.score, bound
             proof.complete[row] = cost == bound
             for rank in range(1, alternatives + 1):
                 if cost < math.inf:
-                    changed = room.free[row] & (matrices[rank - 1, row] != room.start[row])
+                    changed = region.free[row] & (matrices[rank - 1, row] != region.start[row])
                     avoid[rank - 1] = np.bincount(owners[changed], minlength=len(rules.most))
                     cost, _ = solve(avoid[:rank], matrices[rank, row], aim.goal, math.inf)
 
@@ -94,8 +100,8 @@ def cheapest(
 
 
 def _choose(
-    solve: Callable[[float, float], tuple[float, float]], aims: Sequence[Aim]
-) -> tuple[Aim, float, float]:
+    solve: Callable[[float, float], tuple[float, float]], aims: Sequence[Target]
+) -> tuple[Target, float, float]:
     """Of aims that rise, the one whose cost less its premium is lowest, its cost and its bound."""
     best = aims[0]
     cost, bound = solve(best.goal, math.inf)
@@ -112,16 +118,16 @@ def _choose(
     return best, cost, bound
 
 
-def _aims(model: "Model", durable: bool) -> list[list[Aim]]:
-    bare, durability = [Aim.at(model.threshold)], model.durability
+def _aims(model: AdvisedModel, durable: bool) -> list[list[Target]]:
+    bare, durability = [Target.at(model.threshold)], model.durability
     if not (durable and durability):
         return [bare]
     lowest = max(durability.target, model.threshold)
     rungs = [rung for rung in durability.rungs if rung.score >= lowest]
-    aims = [Aim.at(rung.score, rung.survival * durability.worth) for rung in rungs]
-    return [aims or [Aim.at(lowest)], bare]
+    aims = [Target.at(rung.score, rung.survival * durability.worth) for rung in rungs]
+    return [aims or [Target.at(lowest)], bare]
 
 
 @lru_cache(maxsize=8)
-def _ladders(model: "Model") -> Ladders:
-    return build_ladders(model.trees.forest, rules_of(model))
+def _bins(model: AdvisedModel) -> Bins:
+    return build_bins(model.trees.forest, rules_of(model))

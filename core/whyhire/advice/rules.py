@@ -12,14 +12,14 @@ import numpy as np
 
 from whyhire.advice.limits import bounds
 from whyhire.advice.records import Limit
-from whyhire.model.encoding import Encoding, Input
+from whyhire.scoring.encoding import Encoding, Input
 from whyhire.spec import Feature
 from whyhire.values import fold, to_boolean
 
 # A number without a step is advised in the largest power of ten that fits this often in its spread.
 STEPS_PER_SPREAD = 30
-# Arithmetic leaves 0.1 + 0.2 a hair past 0.3. This share of a step still counts as on the grid.
-_HAIR = 1e-9
+# Arithmetic leaves 0.1 + 0.2 just past 0.3. This share of a step still counts as on the grid.
+_GRID_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class Rules:
     is_category: np.ndarray
     most: np.ndarray  # (features,) how many of the feature's inputs may change
     power: np.ndarray  # 10 ** the step's decimal places
-    holes: np.ndarray  # (most codes, inputs) rising: missing codes in steps, padded with NaN
+    missing_steps: (
+        np.ndarray
+    )  # (most codes, inputs) rising: missing codes in steps, padded with NaN
     words: dict[int, dict[int, str]]  # the codes that advice may name, by category input
 
     @classmethod
@@ -67,7 +69,8 @@ class Rules:
             is_category=np.array([item.categories is not None for _, item in pairs]),
             most=np.array(most, np.int64),
             power=10.0 ** np.maximum(places, 0),
-            holes=np.reshape([*zip_longest(*codes, fillvalue=np.nan)], (-1, len(pairs))) / step,
+            missing_steps=np.reshape([*zip_longest(*codes, fillvalue=np.nan)], (-1, len(pairs)))
+            / step,
             words={
                 i: _words(f, item)
                 for i, (f, item) in enumerate(pairs)
@@ -98,9 +101,9 @@ class Rules:
 
         That is a multiple of the step, equal to its own decimal text, which is no missing code.
         """
-        counts = way * np.ceil(way * values / self.step - _HAIR)
-        for holes in self.holes[::way]:
-            counts += way * (np.abs(counts - holes) < _HAIR)
+        counts = way * np.ceil(way * values / self.step - _GRID_TOLERANCE)
+        for missing_steps in self.missing_steps[::way]:
+            counts += way * (np.abs(counts - missing_steps) < _GRID_TOLERANCE)
         return np.rint(counts * self.step * self.power) / self.power + 0.0  # never -0.0
 
 

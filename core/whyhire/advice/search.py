@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from whyhire.advice.problem import Problem
+from whyhire.advice.problem import SearchProblem
 
 _TINY = 1e-10
 _DEEPEST = 16  # CatBoost's limit
@@ -42,7 +42,7 @@ class _Box(NamedTuple):
 
 @njit(nogil=True, cache=True)
 def _share_gains(
-    p: Problem, leaves: np.ndarray, b: _Box, most: np.ndarray, slack: float, spare: int
+    p: SearchProblem, leaves: np.ndarray, b: _Box, most: np.ndarray, slack: float, spare: int
 ) -> tuple[float, float]:
     """Fill in the gains. Returns the anchor's log-odds, and a cap on any affordable rise."""
     trees, groups, runs, costs, gains = p.trees, p.groups, p.runs, p.costs, b.gains
@@ -121,7 +121,7 @@ def _keep_best(worth: np.ndarray, count: int) -> tuple[float, float]:
 
 @njit(nogil=True, cache=True)
 def _buy(
-    p: Problem, b: _Box, most: np.ndarray, spare: int, price: float
+    p: SearchProblem, b: _Box, most: np.ndarray, spare: int, price: float
 ) -> tuple[float, float, float, float]:
     """Pick the options that maximise gain - price * cost, within the limits on how many change.
 
@@ -157,7 +157,7 @@ def _buy(
 
 @njit(nogil=True, cache=True)
 def _trim(
-    p: Problem, b: _Box, price: float, surplus: float, last_in: float, first_out: float
+    p: SearchProblem, b: _Box, price: float, surplus: float, last_in: float, first_out: float
 ) -> None:
     """Cut off the options that fall more than `surplus` short of the last purchase's worth."""
     for v in range(len(b.anchor)):
@@ -175,7 +175,9 @@ def _trim(
 
 
 @njit(nogil=True, cache=True)
-def _bound(p: Problem, b: _Box, most: np.ndarray, spare: int, need: float, slack: float) -> float:
+def _bound(
+    p: SearchProblem, b: _Box, most: np.ndarray, spare: int, need: float, slack: float
+) -> float:
     """The least that the needed gain costs beyond the anchor; infinite if that is over the slack.
 
     Closes in on the price at which the purchase goes from too little gain to enough. It leaves the
@@ -207,7 +209,7 @@ def _bound(p: Problem, b: _Box, most: np.ndarray, spare: int, need: float, slack
 
 @njit(nogil=True, cache=True)
 def _settle(
-    p: Problem, b: _Box, most: np.ndarray, max_changes: int, avoid: np.ndarray, best: float
+    p: SearchProblem, b: _Box, most: np.ndarray, max_changes: int, avoid: np.ndarray, best: float
 ) -> tuple[float, int]:
     """Find the anchor, and shrink the box to the limits on cost and on what changes.
 
@@ -247,7 +249,7 @@ def _settle(
 
 @njit(nogil=True, cache=True)
 def search(
-    p: Problem,
+    p: SearchProblem,
     leaves: np.ndarray,
     most: np.ndarray,
     max_changes: int,

@@ -2,17 +2,14 @@
 
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit
 
+from whyhire.advice.model import AdvisedModel
 from whyhire.advice.records import Advice, Status, Value
-from whyhire.advice.room import Room
+from whyhire.advice.region import FeasibleRegion
 from whyhire.advice.wording import word_amount, word_tags
-
-if TYPE_CHECKING:
-    from whyhire.model.model import Model
 
 
 @dataclass(frozen=True)
@@ -25,8 +22,8 @@ class Proof:
 
 
 def to_advice(
-    model: "Model",
-    room: Room,
+    model: AdvisedModel,
+    region: FeasibleRegion,
     proposals: np.ndarray,
     method: str,
     durable: bool = False,
@@ -38,16 +35,16 @@ def to_advice(
     A proposal that changes too much or misses the threshold gives `not_found`, with no changes.
     `before` is the model's score for each row as it stands, if the caller has it.
     """
-    matrix = room.snap(proposals)
-    moved = room.moved(matrix)
-    tried = moved & room.allows(matrix)
+    matrix = region.snap(proposals)
+    moved = region.moved(matrix)
+    tried = moved & region.allows(matrix)
     if before is None:
-        before = score_rows(model, room.start)
+        before = score_rows(model, region.start)
     after = np.zeros(len(matrix))
     after[tried] = score_rows(model, matrix[tried])
     passed = before >= model.threshold
     valid = ~passed & (after >= model.threshold)
-    costs = room.cost(matrix).tolist()
+    costs = region.cost(matrix).tolist()
     durability = model.durability if durable else None
     survivals = _survivals(model, after)
     advice = []
@@ -65,7 +62,7 @@ def to_advice(
                 )
             )
             continue
-        changes, sentences = _word(model, room, row, matrix[row])
+        changes, sentences = _word(model, region, row, matrix[row])
         target = durability.target if durability and score >= durability.target else model.threshold
         status, lower_bound, survival = "found", None, None
         if proof is not None:
@@ -90,12 +87,12 @@ def to_advice(
     return advice
 
 
-def score_rows(model: "Model", matrix: np.ndarray) -> np.ndarray:
+def score_rows(model: AdvisedModel, matrix: np.ndarray) -> np.ndarray:
     """What `Model.score` gives for the table that these matrix rows display as."""
     return expit(model.log_odds(matrix.astype(np.float32)))
 
 
-def _survivals(model: "Model", scores: np.ndarray) -> list[float | None]:
+def _survivals(model: AdvisedModel, scores: np.ndarray) -> list[float | None]:
     if not (model.durability and (rungs := model.durability.rungs)):
         return [None] * len(scores)
     curve = [rung.score for rung in rungs], [rung.survival for rung in rungs]
@@ -103,19 +100,19 @@ def _survivals(model: "Model", scores: np.ndarray) -> list[float | None]:
 
 
 def _word(
-    model: "Model", room: Room, row: int, values: np.ndarray
+    model: AdvisedModel, region: FeasibleRegion, row: int, values: np.ndarray
 ) -> tuple[dict[str, Value], tuple[str, ...]]:
-    inputs, old, new = model.encoding.inputs, room.start[row].tolist(), values.tolist()
-    columns = [c for c, free in enumerate(room.free[row].tolist()) if free and old[c] != new[c]]
+    inputs, old, new = model.encoding.inputs, region.start[row].tolist(), values.tolist()
+    columns = [c for c, free in enumerate(region.free[row].tolist()) if free and old[c] != new[c]]
     changes: dict[str, Value] = {}
     sentences = []
     for name, group in groupby(columns, lambda column: inputs[column].feature):
         feature, label, own = model.encoding.features[name], model.spec.label(name), list(group)
         if feature.kind == "tags":
             added, removed = ([str(inputs[c].tag) for c in own if new[c] == on] for on in (1, 0))
-            value, sentence = word_tags(feature, label, room.tags[name][row], added, removed)
+            value, sentence = word_tags(feature, label, region.tags[name][row], added, removed)
         elif feature.kind == "category":
-            value = room.rules.words[own[0]][int(new[own[0]])]
+            value = region.rules.words[own[0]][int(new[own[0]])]
             sentence = f"Change {label} to {value}."
         else:
             value, sentence = word_amount(feature, label, old[own[0]], new[own[0]])

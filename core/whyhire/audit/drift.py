@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from whyhire.audit.reference import GroupCount, Histogram, Reference
 from whyhire.audit.sections import RateTable, RatioShift, Shift
+from whyhire.model.reference import GroupCount, Histogram, Reference
 
 FLAG_PSI = 0.2
 FLAG_FALL = 0.05

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from whyhire.audit.grouping import MIN_GROUP, Grouping
 from whyhire.audit.sections import CalibrationBin, ErrorTable, GroupErrors
 from whyhire.audit.tables import Selection, rate_tables
+from whyhire.grouping import MIN_GROUP, Grouping
 
 BINS = 5
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from whyhire.audit.grouping import MIN_GROUP
 from whyhire.audit.impact_findings import coverage_findings, table_findings
 from whyhire.audit.records import Audit, Finding
 from whyhire.audit.sections import Gap, Proxy, RecourseTable
 from whyhire.audit.wording import group_name, listed, ratio, scope
+from whyhire.grouping import MIN_GROUP
 
 MATERIAL_SHARE = 0.2
 DEARER = 1.25

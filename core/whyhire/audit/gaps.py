@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from whyhire.audit.grouping import MIN_GROUP, Grouping
 from whyhire.audit.sections import Gap, RateTable
 from whyhire.explain.explanation import Explanation
+from whyhire.grouping import MIN_GROUP, Grouping
 
 
 def split_gaps(

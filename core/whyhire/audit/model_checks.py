@@ -8,7 +8,6 @@ import pandas as pd
 
 from whyhire.audit.error_rates import error_tables
 from whyhire.audit.gaps import split_gaps
-from whyhire.audit.grouping import Grouping
 from whyhire.audit.records import Section
 from whyhire.audit.recourse import recourse_tables
 from whyhire.audit.rows import held_out_of
@@ -16,6 +15,7 @@ from whyhire.audit.sampling import sample, sample_by_group
 from whyhire.audit.sections import ErrorTable, Gap, ModelSummary, RateTable, RecourseTable, Swap
 from whyhire.audit.swaps import swap
 from whyhire.errors import ModelError
+from whyhire.grouping import Grouping
 
 if TYPE_CHECKING:
     from whyhire.model.model import Model

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from whyhire.audit.grouping import MIN_GROUP, Grouping
 from whyhire.audit.sections import Proxy
-from whyhire.model.encoding import Encoding
+from whyhire.grouping import MIN_GROUP, Grouping
+from whyhire.scoring.encoding import Encoding
 from whyhire.spec import Feature
 
 FOLDS = 5

@@ -5,7 +5,6 @@ from datetime import date
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-from whyhire.audit.reference import Reference
 from whyhire.audit.sections import (
     Alternative,
     Basis,
@@ -22,6 +21,7 @@ from whyhire.audit.sections import (
 )
 from whyhire.audit.verdict import Verdict
 from whyhire.errors import RequestError
+from whyhire.model.reference import Reference
 from whyhire.records import Record
 
 AUDIT_VERSION = 1

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from whyhire.advice.records import Advice
-from whyhire.audit.grouping import Grouping
 from whyhire.audit.sections import GroupCost, RecourseTable
 from whyhire.audit.statistics import Z
 from whyhire.audit.tables import Selection, rate_tables
+from whyhire.grouping import Grouping
 
 
 def recourse_tables(

@@ -8,16 +8,16 @@ import pandas as pd
 
 from whyhire.audit.drift import group_counts, ratio_shifts, shifts
 from whyhire.audit.findings import add_findings
-from whyhire.audit.grouping import MIN_GROUP, groupings, strata
 from whyhire.audit.model_checks import ModelChecks
 from whyhire.audit.proxies import find_proxies
 from whyhire.audit.records import Audit, Section
-from whyhire.audit.reference import Reference
 from whyhire.audit.rows import outcomes, score_all
 from whyhire.audit.sampling import sample
 from whyhire.audit.sections import Basis, Drift
 from whyhire.audit.tables import Selection, rate_tables
 from whyhire.errors import RequestError
+from whyhire.grouping import MIN_GROUP, groupings, strata
+from whyhire.model.reference import Reference
 from whyhire.spec import Spec
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whyhire.audit.grouping import MIN_GROUP, Grouping
+from whyhire.grouping import MIN_GROUP, Grouping
 
 
 def sample(rows: int, most: int, seed: int) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from whyhire.audit.sections import Swap, SwapValue
-from whyhire.model.encoding import MIN_SHARED
+from whyhire.scoring.encoding import MIN_SHARED
 from whyhire.values import to_text
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from typing import Self
 
 import numpy as np
 
-from whyhire.audit.grouping import MIN_GROUP, Grouping
 from whyhire.audit.sections import Basis, GroupRate, RateTable, Within
 from whyhire.audit.statistics import ALPHA, clearest_ahead, fisher, ratio_interval, wilson
+from whyhire.grouping import MIN_GROUP, Grouping
 
 MIN_REFERENCE = 10
 SURE_REFERENCE = 100

@@ -5,8 +5,8 @@ from typing import Literal
 from whyhire.audit.sections import Within
 from whyhire.records import Record
 
-Standing = Literal["no_worse", "worse", "unproven"]
-Hold = Literal["protected", "incomparable", "nobody", "everybody", "worse", "biased", "thin"]
+Noninferiority = Literal["no_worse", "worse", "unproven"]
+HoldReason = Literal["protected", "incomparable", "nobody", "everybody", "worse", "biased", "thin"]
 
 
 class Paired(Record):
@@ -21,12 +21,12 @@ class Paired(Record):
     challenger: float
     bound: float  # the most that the challenger may have lost, at 95% one-sided confidence
     margin: float | None  # the most that it may lose; None where a group can only show harm
-    standing: Standing
+    standing: Noninferiority
 
 
 class Verdict(Record):
     promote: bool
-    holds: tuple[Hold, ...] = ()
+    holds: tuple[HoldReason, ...] = ()
     reasons: tuple[str, ...]
     outcomes_compared: int = 0
     candidates_compared: int = 0

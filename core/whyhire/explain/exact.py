@@ -1,6 +1,5 @@
 """Exact interventional SHAP values and interactions for CatBoost models, by table look-up."""
 
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -8,25 +7,23 @@ import numpy as np
 from whyhire.errors import RequestError
 from whyhire.explain.explanation import Attribution
 from whyhire.explain.tables import Tables
-from whyhire.model.cells import Table
-from whyhire.model.threads import in_chunks
-from whyhire.model.walk import Panels, walk
-
-if TYPE_CHECKING:
-    from whyhire.model.model import Model
+from whyhire.scoring.cells import Table
+from whyhire.scoring.scorer import Scorer
+from whyhire.scoring.walk import Panels, walk
+from whyhire.threads import in_chunks
 
 MAX_INTERACTIONS = 2**28  # cells, which take 2 GiB
 
-_population_tables: WeakKeyDictionary["Model", Tables] = WeakKeyDictionary()
+_population_tables: WeakKeyDictionary[Scorer, Tables] = WeakKeyDictionary()
 
 
-def explain(model: "Model", table: Table, background: np.ndarray | None, seed: int) -> Attribution:
+def explain(model: Scorer, table: Table, background: np.ndarray | None, seed: int) -> Attribution:
     tables = _tables(model, background)
     values, log_odds = _look_up(model, table, tables.values)
     return Attribution(values, tables.base_value, log_odds, exact=True)
 
 
-def interactions(model: "Model", table: Table, background: np.ndarray | None) -> np.ndarray:
+def interactions(model: Scorer, table: Table, background: np.ndarray | None) -> np.ndarray:
     """Shape (rows, features, features). Summing over the last axis gives the SHAP values."""
     rows, features = model.encoding.read(table).rows, len(model.encoding.features)
     if rows * features**2 > MAX_INTERACTIONS:
@@ -41,7 +38,7 @@ def interactions(model: "Model", table: Table, background: np.ndarray | None) ->
     return matrices
 
 
-def _tables(model: "Model", background: np.ndarray | None) -> Tables:
+def _tables(model: Scorer, background: np.ndarray | None) -> Tables:
     if background is None and model in _population_tables:
         return _population_tables[model]
     forest = model.trees.forest
@@ -53,7 +50,7 @@ def _tables(model: "Model", background: np.ndarray | None) -> Tables:
     return tables
 
 
-def _look_up(model: "Model", table: Table, panels: Panels) -> tuple[np.ndarray, np.ndarray]:
+def _look_up(model: Scorer, table: Table, panels: Panels) -> tuple[np.ndarray, np.ndarray]:
     """Each row's sum of the panels, and its log-odds, in one pass."""
     forest, cells = model.trees.forest, model.encoding.read(table)
     planes, leaves = forest.planes, forest.padded_leaves

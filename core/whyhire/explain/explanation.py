@@ -11,8 +11,8 @@ from whyhire.explain.reasons import Reasons, reasons
 if TYPE_CHECKING:
     import shap
 
-    from whyhire.model.cells import Table
-    from whyhire.model.model import Model
+    from whyhire.scoring.cells import Table
+    from whyhire.scoring.scorer import Scorer
 
 
 class Attribution(NamedTuple):
@@ -33,7 +33,7 @@ class Explanation:
     exact: bool
     error: np.ndarray | None  # (rows, features): standard errors, where the method estimates them
     method: str
-    model: "Model" = field(repr=False)
+    model: "Scorer" = field(repr=False)
     table: "Table" = field(repr=False)
 
     @property
@@ -54,4 +54,5 @@ class Explanation:
 
     def to_shap(self) -> "shap.Explanation":
         """The values as the shap library's plots take them, under the spec's labels."""
-        return import_module("whyhire.explain.to_shap").to_shap(self)
+        convert = import_module("whyhire.explain.to_shap").to_shap
+        return convert(self.model, self.table, self.values, self.base_value, self.error)

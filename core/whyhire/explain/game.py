@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from whyhire.model.model import Model
+from whyhire.scoring.scorer import Scorer
 
 _CELLS = 2**22  # in one matrix of mixed rows
 
@@ -16,7 +14,7 @@ _CELLS = 2**22  # in one matrix of mixed rows
 class Game:
     """A coalition's worth is the mean log-odds of the background with its features swapped in."""
 
-    model: "Model"
+    model: Scorer
     given: np.ndarray | None
 
     @property

@@ -9,18 +9,15 @@ The regression is solved once, with the values constrained to add up, and serves
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import comb
 
 from whyhire.explain.explanation import Attribution
 from whyhire.explain.game import Game
-from whyhire.model.cells import Table
-from whyhire.model.threads import in_chunks
-
-if TYPE_CHECKING:
-    from whyhire.model.model import Model
+from whyhire.scoring.cells import Table
+from whyhire.scoring.scorer import Scorer
+from whyhire.threads import in_chunks
 
 PAIRS_A_PLAYER = 4
 LEAST_PAIRS = 12_800  # over the whole background
@@ -35,7 +32,7 @@ class _Design:
     noise: np.ndarray  # (players, teams * pairs): each squared residual's part in the variance
 
 
-def explain(model: "Model", table: Table, background: np.ndarray | None, seed: int) -> Attribution:
+def explain(model: Scorer, table: Table, background: np.ndarray | None, seed: int) -> Attribution:
     game, matrix = Game(model, background), model.encoding.matrix(table)
     players = len(game.players)
     every = 2 ** (players - 1) - 1

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     import numpy as np
 
     from whyhire.explain.explanation import Explanation
-    from whyhire.model.cells import Table
-    from whyhire.model.model import Model
+    from whyhire.scoring.cells import Table
+    from whyhire.scoring.scorer import Scorer
 
 METHODS = ("exact", "kernel", "sampling")
 
@@ -25,7 +25,7 @@ def check_method(kind: str, method: str | None) -> None:
 
 
 def explain(
-    model: "Model", table: "Table", method: str | None, background: "Table | None", seed: int
+    model: "Scorer", table: "Table", method: str | None, background: "Table | None", seed: int
 ) -> "Explanation":
     from whyhire.explain.explanation import Explanation  # so that the command line starts quickly
 
@@ -38,7 +38,7 @@ def explain(
     return Explanation(**found._asdict(), method=method, model=model, table=table)
 
 
-def background_rows(model: "Model", background: "Table | None") -> "np.ndarray | None":
+def background_rows(model: "Scorer", background: "Table | None") -> "np.ndarray | None":
     rows = None if background is None else model.encoding.matrix(background)
     if rows is not None and not len(rows):
         raise RequestError("The background has no rows. Give at least one, or leave it out.")

@@ -5,20 +5,16 @@ shared out in proportion to their sizes. That is quick, but it does not converge
 when features interact. It uses the whole background, so the seed has no effect.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from whyhire.explain.explanation import Attribution
 from whyhire.explain.game import Game
-from whyhire.model.cells import Table
-from whyhire.model.threads import in_chunks
-
-if TYPE_CHECKING:
-    from whyhire.model.model import Model
+from whyhire.scoring.cells import Table
+from whyhire.scoring.scorer import Scorer
+from whyhire.threads import in_chunks
 
 
-def explain(model: "Model", table: Table, background: np.ndarray | None, seed: int) -> Attribution:
+def explain(model: Scorer, table: Table, background: np.ndarray | None, seed: int) -> Attribution:
     game, matrix = Game(model, background), model.encoding.matrix(table)
     players = len(game.players)
     masks = game.masks(np.tile(np.eye(players, dtype=bool), (game.teams(players), 1, 1)))

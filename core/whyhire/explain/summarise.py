@@ -8,23 +8,20 @@ between inputs, so stand-ins then trade values until each scores as its band doe
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from whyhire.explain.background import Background
-from whyhire.model.encoding import MIN_SHARED, Encoding
-from whyhire.model.trees import Trees
-
-if TYPE_CHECKING:
-    from whyhire.model.model import Classifier
+from whyhire.scoring.background import Background
+from whyhire.scoring.encoding import MIN_SHARED, Encoding
+from whyhire.scoring.scorer import Classifier
+from whyhire.scoring.trees import Trees
 
 STAND_INS = 100
 _TRADES = 500
 
 
 def summarise(
-    classifier: "Classifier", encoding: Encoding, matrix: np.ndarray, seed: int
+    classifier: Classifier, encoding: Encoding, matrix: np.ndarray, seed: int
 ) -> Background:
     random = np.random.default_rng(seed)
     if isinstance(classifier, Trees) and classifier.tabular:

@@ -14,8 +14,8 @@ from math import comb
 import numpy as np
 from numba import njit
 
-from whyhire.model.forest import Forest
-from whyhire.model.walk import GROUP, LANES, Panels, aligned
+from whyhire.scoring.forest import Forest
+from whyhire.scoring.walk import GROUP, LANES, Panels, aligned
 
 
 @dataclass(frozen=True, eq=False)

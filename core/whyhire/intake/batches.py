@@ -72,20 +72,21 @@ def read_batches(
     columns = columns_of(spec)
     with open_grid(source, [column.name for column in columns], spec.file) as grid:
         matched = match_columns(columns, grid.header, required)
-        if grid.rivals:
+        if grid.other_sheets:
             cause = "all fit the spec and hold different rows"
             fix = "Name one with sheet under [file], or join them."
+            sheets = [repr(name) for name in (grid.sheet, *grid.other_sheets)]
             raise IntakeError(
-                f"The sheets {', '.join(map(repr, (grid.sheet, *grid.rivals)))} {cause}. {fix}",
-                redacted=f"{len(grid.rivals) + 1} sheets {cause}. {fix}",
+                f"The sheets {', '.join(sheets)} {cause}. {fix}",
+                redacted=f"{len(sheets)} sheets {cause}. {fix}",
             )
         kept: list[Chunk] = []
         used = {position for _, position in matched}
-        found = survey(matched, _keeping(grid, used, kept, kept_bytes), grid.separator)
+        found = survey(matched, _cache_chunks(grid, used, kept, kept_bytes), grid.separator)
         if not found.rows:
             raise IntakeError("The file has a header and no rows. Export it again.")
         done = skip
-        for chunk in _after(skip, _draining(kept) if kept else candidates(grid)):
+        for chunk in _after(skip, _drain(kept) if kept else candidates(grid)):
             table, problems = read_chunk(chunk, found, spec, done)
             bad = np.isin(chunk.rows, [problem.row for problem in problems])
             words = _outcome_words(chunk, found)
@@ -151,14 +152,14 @@ def _outcome_words(chunk: Chunk, found: Survey) -> np.ndarray:
     return np.full(len(chunk.rows), None)
 
 
-def _keeping(grid: Grid, used: set[int], kept: list[Chunk], room: int) -> Iterator[Chunk]:
+def _cache_chunks(grid: Grid, used: set[int], kept: list[Chunk], budget: int) -> Iterator[Chunk]:
     """The grid's chunks, whose used columns also stay in `kept` if all of them fit."""
     for chunk in candidates(grid):
         blank = pa.nulls(len(chunk.rows))
         columns = [cells if at in used else blank for at, cells in enumerate(chunk.columns)]
         kept.append(replace(chunk, columns=columns))
-        room -= kept[-1].size
-        if room < 0:
+        budget -= kept[-1].size
+        if budget < 0:
             kept.clear()
         yield chunk
 
@@ -170,6 +171,6 @@ def _after(skip: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         skip -= len(chunk.rows)
 
 
-def _draining(kept: list[Chunk]) -> Iterator[Chunk]:
+def _drain(kept: list[Chunk]) -> Iterator[Chunk]:
     while kept:
         yield kept.pop(0)

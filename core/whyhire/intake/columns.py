@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from whyhire.intake import words
-from whyhire.intake.numbers import Written, guess_mark, take_apart
+from whyhire.intake.numbers import ParsedNumber, guess_mark, parse_number
 from whyhire.spec import Feature, Outcome, Protected, Spec
 from whyhire.values import fold, to_tags, to_text, yes_or_no
 
@@ -157,7 +157,7 @@ class NumberColumn(Column):
             number = float(min(max(cell, -1e300), 1e300) if isinstance(cell, int) else cell)
         elif (key := fold(self.tidy(cell))) in self.blanks or key in words.UNKNOWN:
             return None
-        elif written := take_apart(str(cell)):
+        elif written := parse_number(str(cell)):
             mark = self.mark or guess_mark([written], self.whole, None)
             number = written.value(mark) / self._divisor(written)
         else:
@@ -185,7 +185,7 @@ class NumberColumn(Column):
 
     @cached_property
     def missing_numbers(self) -> list[float]:
-        parsed = (take_apart(word) for word in self.missing)
+        parsed = (parse_number(word) for word in self.missing)
         return [number.value(".") for number in parsed if number]
 
     @cached_property
@@ -202,7 +202,7 @@ class NumberColumn(Column):
             named.add("%")
         return named
 
-    def _divisor(self, written: Written) -> float:
+    def _divisor(self, written: ParsedNumber) -> float:
         if written.currency and self.currency not in ("", written.currency):
             raise ValueError(f"is not in {self.currency.upper()} like the rest. Convert it")
         if written.unit and written.unit.removesuffix("s") not in self.units:

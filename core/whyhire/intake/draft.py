@@ -19,8 +19,8 @@ from whyhire.intake.convert import convert
 from whyhire.intake.formats import Source, open_grid
 from whyhire.intake.grid import Grid, candidates, is_text, to_array
 from whyhire.intake.headers import locate
-from whyhire.intake.kinds import Cells
-from whyhire.intake.leaks import find_leaks, find_partings
+from whyhire.intake.kinds import ColumnSample
+from whyhire.intake.leaks import find_leaks, find_perfect_separators
 from whyhire.intake.roles import DraftColumn, as_bands, choose_id, ignored, suggest
 from whyhire.intake.survey import choose_mark, tally
 from whyhire.intake.template import render
@@ -41,7 +41,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class ColumnPreview:
     """A column and its commonest values, each with its count."""
 
     name: str
@@ -49,11 +49,11 @@ class Glimpse:
     distinct: int
 
 
-def peek(source: Source, hints: FileHints | None = None) -> list[Glimpse]:
+def peek(source: Source, hints: FileHints | None = None) -> list[ColumnPreview]:
     """The file's columns, so that a person can say which is the outcome."""
     with open_grid(source, (), hints or FileHints()) as grid:
         columns, _ = _sample(grid, None)
-    return [Glimpse(c.name, tuple(c.counts.most_common(12)), len(c.counts)) for c in columns]
+    return [ColumnPreview(c.name, tuple(c.counts.most_common(12)), len(c.counts)) for c in columns]
 
 
 def draft_spec(
@@ -110,20 +110,20 @@ def draft_spec(
         # The columns that showed the mark may have been left out.
         "file": hints.model_dump()
         | ({"decimal": marks.pop()} if len(marks) == 1 and marks != usual else {})
-        | ({"sheet": grid.sheet} if grid.rivals else {}),
+        | ({"sheet": grid.sheet} if grid.other_sheets else {}),
     }
     _keep_within_limits(roles)
     frame, drafted = pd.DataFrame(table), _assemble(settings, roles)
-    for parting, is_amount in find_partings(frame, drafted).items():
+    for separator, is_amount in find_perfect_separators(frame, drafted).items():
         why = "It alone decides every outcome. Use it only if it is known before the decision."
-        roles[parting] = replace(roles[parting], why=why, unsure=True)
+        roles[separator] = replace(roles[separator], why=why, unsure=True)
         if is_amount:
-            roles[parting] = replace(roles[parting], role="ignored", kind=None)
+            roles[separator] = replace(roles[separator], role="ignored", kind=None)
     for leak, reason in find_leaks(frame, drafted).items():
         why = f"It gives the outcome away: it {reason}."
         roles[leak] = replace(roles[leak], role="ignored", kind=None, why=why, unsure=False)
     spec, reviewed = _assemble(settings, roles), tuple(roles.values())
-    return Draft(render(spec, reviewed, grid.rivals), spec, reviewed)
+    return Draft(render(spec, reviewed, grid.other_sheets), spec, reviewed)
 
 
 def _find_outcome(outcome: str, header: list[str]) -> int:
@@ -139,7 +139,7 @@ def _find_outcome(outcome: str, header: list[str]) -> int:
     return found[0]
 
 
-def _sample(grid: Grid, outcome: int | None) -> tuple[list[Cells], Counter[str]]:
+def _sample(grid: Grid, outcome: int | None) -> tuple[list[ColumnSample], Counter[str]]:
     """The named columns, thinned evenly if the file is large, and the count of every outcome."""
     kept, size, stride, counts = [], 0, 1, Counter[str]()
     for chunk in candidates(grid):
@@ -147,24 +147,24 @@ def _sample(grid: Grid, outcome: int | None) -> tuple[list[Cells], Counter[str]]
         if outcome is not None and len(counts) <= MAX_OUTCOME_WORDS:
             for cell, count in tally(chunk.columns[outcome]):
                 counts[to_text(cell)] += count
-        kept.append(chunk.take(_scattered(chunk.rows) % stride == 0))
+        kept.append(chunk.take(_row_hashes(chunk.rows) % stride == 0))
         cells = sum(len(part.rows) for part in kept) * len(grid.header)
         size += kept[-1].size
         if cells > SAMPLE_CELLS or size > SAMPLE_BYTES:
             stride *= 2
-            kept = [part.take(_scattered(part.rows) % stride == 0) for part in kept]
+            kept = [part.take(_row_hashes(part.rows) % stride == 0) for part in kept]
             size = sum(part.size for part in kept)
     if not any(len(part.rows) for part in kept):
         raise IntakeError("The file has no rows that fit its header. Export it again.")
     columns = [
-        Cells(name, _join([part.columns[position] for part in kept]))
+        ColumnSample(name, _join([part.columns[position] for part in kept]))
         for position, name in enumerate(grid.header)
         if name
     ]
     return columns, counts
 
 
-def _scattered(rows: np.ndarray) -> np.ndarray:
+def _row_hashes(rows: np.ndarray) -> np.ndarray:
     # Every nth row would miss a pattern that repeats every n rows.
     return rows * 2654435761 >> 16
 
@@ -187,7 +187,9 @@ def _draft_outcome(
     return outcome, DraftColumn(name, "outcome", None, doubt or "You named it.", bool(doubt))
 
 
-def _try_reading(cells: Cells, role: DraftColumn, mark: str | None) -> tuple[DraftColumn, Any]:
+def _try_reading(
+    cells: ColumnSample, role: DraftColumn, mark: str | None
+) -> tuple[DraftColumn, Any]:
     """The role, given up if the column cannot be read in it, and a feature's values."""
     feature, values = cells.feature, None
     if role.role == "protected" and role.kind == "age":
@@ -215,7 +217,7 @@ def _try_reading(cells: Cells, role: DraftColumn, mark: str | None) -> tuple[Dra
     return replace(role, feature=feature, examples=shown), values
 
 
-def _fault(cells: Cells, column: Column, faults: dict[int, Fault]) -> str | None:
+def _fault(cells: ColumnSample, column: Column, faults: dict[int, Fault]) -> str | None:
     if isinstance(column, NumberColumn) and is_text(cells.array):
         if column.mark is None:
             return 'Its numbers could be read two ways. Set decimal = "." or "," under [file].'
@@ -224,7 +226,7 @@ def _fault(cells: Cells, column: Column, faults: dict[int, Fault]) -> str | None
     return next((f"It cannot be read: {fault.reason}" for fault in faults.values()), None)
 
 
-def _refine(cells: Cells, feature: Feature, values: Any) -> Feature:
+def _refine(cells: ColumnSample, feature: Feature, values: Any) -> Feature:
     whole = feature.is_numeric and not np.nansum(values % 1)
     changes = {"kind": "integer"} if whole else {}
     if names.EMPLOYER.search(cells.title) and not names.MEASURE.search(cells.title):

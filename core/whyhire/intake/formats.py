@@ -2,10 +2,8 @@
 
 import io
 import os
-import re
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -28,11 +26,7 @@ Source = str | PathLike[str] | bytes | BinaryIO
 MAX_BYTES = 4 * 2**30
 FORMATS = "CSV, TSV, Excel, Parquet or JSON Lines"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ASCII_LINE = re.compile(rb"^[\x01-\x09\x0b-\x7f]*\n", re.MULTILINE)
-# A table has little prose to judge by. Western European is the commonest code page by far, so it
-# is taken when nearly as likely as the best guess. Between these odds, or on fewer lines, the user
-# is asked.
-_WESTERN, _DOUBT, _ENOUGH_LINES = "Windows-1252", (0.5, 0.85), 10
+_ENCODING_SAMPLE = 16 * 2**20  # bytes
 _FOREIGN = {b"%PDF": "a PDF", b"\x1f\x8b": "compressed", b"\x89PNG": "an image"}
 
 
@@ -60,7 +54,8 @@ def open_grid(source: Source, names: Collection[str], hints: FileHints) -> Itera
             yield grid
     except UnicodeError:
         raise IntakeError(
-            "The file is not text in one encoding. Save it as UTF-8, or set encoding under [file]."
+            "The file's encoding is mixed, or is not the one that its start suggests. "
+            'Set encoding under [file], as in encoding = "utf-8".'
         ) from None
     except (CalamineError, pa.ArrowException) as error:
         cause = f"The file is damaged, locked or not {FORMATS}"
@@ -85,7 +80,17 @@ def _open(file: BinaryIO, names: Collection[str], hints: FileHints) -> Grid:
     for start, what in _FOREIGN.items():
         if magic.startswith(start):
             raise IntakeError(f"The file is {what}. Save it as {FORMATS}.")
-    encoding = hints.encoding or _encoding(file)
+    file.seek(0)
+    encoding = (
+        hints.encoding
+        or chardet.detect(
+            file.read(_ENCODING_SAMPLE),
+            max_bytes=_ENCODING_SAMPLE,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+        )["encoding"]
+    )
+    if encoding is None:
+        raise IntakeError(f"The file is not {FORMATS}. Save it as one of them.")
 
     def text() -> TextIO:
         file.seek(0)
@@ -100,32 +105,3 @@ def _open(file: BinaryIO, names: Collection[str], hints: FileHints) -> Grid:
     if (code := to_text(REMARKS.sub("", first)).replace(" ", "")).startswith(("{", "[{")):
         return open_json(text, one_list=code[0] == "[")
     return open_delimited(text, names, hints.separator)
-
-
-def _encoding(file: BinaryIO) -> str:
-    """Judged on the first lines that are not plain ASCII, which may come late in the file."""
-    file.seek(0)
-    stretches = iter(lambda: file.read(2**16) + file.readline(2**16), b"")
-    head = next(stretches, b"")
-    sample = next((part for part in chain([head], stretches) if not part.isascii()), head)
-    sample = _ASCII_LINE.sub(b"", sample)
-    guesses = chardet.detect_all(
-        sample,
-        ignore_threshold=True,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        prefer_superset=True,
-    )
-    if (best := guesses[0]["encoding"]) is None:
-        raise IntakeError(f"The file is not {FORMATS}. Save it as one of them.")
-    text = sample.decode(_WESTERN, "replace")
-    alike = (g for g in guesses if sample.decode(str(g["encoding"]), "replace") == text)
-    odds = next((g["confidence"] / guesses[0]["confidence"] for g in alike if g["confidence"]), 0)
-    clear = odds < _DOUBT[0] and len(sample.splitlines()) >= _ENOUGH_LINES
-    if clear or best.lower().startswith("utf"):
-        return best
-    if odds < _DOUBT[1]:
-        raise IntakeError(
-            f"The file does not say how its accents are encoded, and may be {best} or {_WESTERN}. "
-            "Save it as UTF-8, or set encoding under [file]."
-        )
-    return _WESTERN

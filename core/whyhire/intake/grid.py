@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whyhire.intake.numbers import take_apart
+from whyhire.intake.numbers import parse_number
 from whyhire.intake.words import UNKNOWN
 from whyhire.values import fold, to_text
 
@@ -45,7 +45,7 @@ class Grid:
     chunks: Callable[[], Iterator[Chunk]]
     separator: str | None = None
     sheet: str | None = None
-    rivals: tuple[str, ...] = ()  # other sheets that fit as well and hold other rows
+    other_sheets: tuple[str, ...] = ()  # other sheets that fit as well and hold other rows
 
 
 def chunk_rows(width: int) -> int:
@@ -133,7 +133,7 @@ def _footer_start(chunks: Iterable[Chunk]) -> float:
         if not keys:
             break
         # Total may be a candidate's employer, but then words follow it or other rows have it too.
-        figures = all(key in UNKNOWN or take_apart(key) for key in keys[1:])
+        figures = all(key in UNKNOWN or parse_number(key) for key in keys[1:])
         if _TOTAL.fullmatch(keys[0]) and figures and sum(keys[0] in k for _, k in tail) == 1:
             start = number
         elif len(keys) > 1 or not (" " in keys[0] or keys[0] == "```"):

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from whyhire.errors import IntakeError
 from whyhire.intake.columns import Column, Fault, GroupColumn, name_words
 from whyhire.intake.names import protected_kind
-from whyhire.intake.numbers import take_apart
+from whyhire.intake.numbers import parse_number
 from whyhire.values import fold, to_text
 
 HEAD_ROWS = 60
@@ -16,7 +16,7 @@ MAX_COLUMNS = 5000
 MAX_LISTED = 20
 
 
-def loose(name: str) -> str:
+def header_key(name: str) -> str:
     """A name without its case, spaces, hyphens and underscores."""
     return fold(name).replace(" ", "").replace("_", "").replace("-", "")
 
@@ -31,11 +31,11 @@ def find_header(rows: Sequence[Sequence[object]], names: Collection[str]) -> tup
 
     Of the rows with the most names, it is the first that is about as full as any and mostly words.
     """
-    wanted = set(map(loose, names))
+    wanted = set(map(header_key, names))
     filled, counts = [], []
     for position, row in enumerate(rows):
         filled.append([text for cell in row[:MAX_COLUMNS] if (text := to_text(cell))])
-        counts.append(len(wanted.intersection(map(loose, filled[-1]))) if wanted else 0)
+        counts.append(len(wanted.intersection(map(header_key, filled[-1]))) if wanted else 0)
         if counts[-1] > max(2, len(wanted) / 2):
             return position, counts[-1]
     most = max(counts, default=0)
@@ -43,7 +43,7 @@ def find_header(rows: Sequence[Sequence[object]], names: Collection[str]) -> tup
     fullest = max((len(filled[position]) for position in best), default=0)
     for position in best:
         texts = filled[position]
-        if len(texts) > 0.7 * fullest and sum(not take_apart(t) for t in texts) * 2 >= len(texts):
+        if len(texts) > 0.7 * fullest and sum(not parse_number(t) for t in texts) * 2 >= len(texts):
             return position, most
     return next((position for position in best if filled[position]), 0), most
 
@@ -52,7 +52,7 @@ def locate(names: Iterable[str], header: Sequence[str]) -> list[list[int]]:
     """Where each name stands in the header, by the strictest comparison that finds it."""
     texts = [to_text(name) for name in names]
     found: list[list[int]] = [[] for _ in texts]
-    for key in (str, fold, loose):
+    for key in (str, fold, header_key):
         # A column that one name has matched more strictly is not open to another.
         taken = {position for positions in found for position in positions}
         places = defaultdict(list)
@@ -115,10 +115,10 @@ def _absence(column: Column, spare: dict[int, str], needed: bool) -> Fault | Non
 
 
 def _near_miss(column: Column, spare: dict[int, str]) -> int | None:
-    name, cutoff = loose(column.name), 0.7 if column.role in ("id", "feature") else 0.8
+    name, cutoff = header_key(column.name), 0.7 if column.role in ("id", "feature") else 0.8
     kind = column.protected.kind if isinstance(column, GroupColumn) else "age"
     for position, text in spare.items():
-        bare = loose(re.sub(r"\(.*\)|\[.*\]|[?:*]", "", text[:200]))
+        bare = header_key(re.sub(r"\(.*\)|\[.*\]|[?:*]", "", text[:200]))
         alike = bare[:1] == name[:1] and difflib.SequenceMatcher(None, bare, name).ratio() >= cutoff
         synonym = column.role == "protected" and protected_kind(name_words(text)) == kind != "other"
         if alike or synonym:

@@ -1,4 +1,4 @@
-"""Telling a column's kind from its values."""
+"""Inferring a column's kind from its values."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from whyhire.intake.columns import Column, TagsColumn, name_words
 from whyhire.intake.grid import is_text
-from whyhire.intake.numbers import Written, take_apart
+from whyhire.intake.numbers import ParsedNumber, parse_number
 from whyhire.intake.survey import NumberStyle, has_fractions, tally
 from whyhire.intake.words import ERROR_CELLS, UNKNOWN
 from whyhire.spec import Feature
@@ -35,7 +35,7 @@ _SCALES = [
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class ColumnSample:
     """One column of a file, or an even sample of it."""
 
     name: str
@@ -112,9 +112,9 @@ class Cells:
             return Feature(kind="number", max=1 if shares else None)
         plain = pc.match_substring_regex(self.array, _PLAIN_NUMBER)
         units, odd = Counter({"": plain.true_count}), Counter[str]()
-        with_unit: list[tuple[str, Written, int]] = []
+        with_unit: list[tuple[str, ParsedNumber, int]] = []
         for cell, count in tally(self.array.filter(pc.invert(plain))):
-            if (number := take_apart(cell)) and re.fullmatch(r"0\d+", number.digits):
+            if (number := parse_number(cell)) and re.fullmatch(r"0\d+", number.digits):
                 odd[to_text(cell)] += count  # Leading zeros make it a code.
             elif number:
                 units[number.unit.removesuffix("s")] += count

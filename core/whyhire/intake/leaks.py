@@ -1,6 +1,6 @@
 """Finding a column that gives the outcome away, because it was filled in after the decision.
 
-Such a column betrays itself by its form: it is filled for one class only, holds one placeholder
+Such a column has one of three forms: it is filled for one class only, holds one placeholder
 for a whole class, or has words that restate the decision. A score that happens to part the classes
 at a threshold has none of these forms, and may well be how people decided.
 """
@@ -40,9 +40,12 @@ def find_leaks(table: pd.DataFrame, spec: Spec) -> dict[str, str]:
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def find_partings(table: pd.DataFrame, spec: Spec) -> dict[str, bool]:
-    """The numbers on which the two outcomes do not overlap at all, and whether each looks like
-    a cost or a reward: a few flat amounts for one outcome, and many for the other."""
+def find_perfect_separators(table: pd.DataFrame, spec: Spec) -> dict[str, bool]:
+    """The numeric features on which the two outcomes do not overlap.
+
+    Each maps to whether it looks like a payment: a few flat amounts for one outcome, and many
+    for the other.
+    """
     outcome, found = table[spec.outcome.column], {}
     for name in (name for name, feature in spec.features.items() if feature.is_numeric):
         sides = [table[name][outcome.eq(side).fillna(False)].dropna() for side in (False, True)]

@@ -27,8 +27,8 @@ _UNGROUPED = re.compile(r"\d*([.,])?\d+")
 _OTHER = {".": ",", ",": "."}
 
 
-class Written(NamedTuple):
-    """A number taken apart."""
+class ParsedNumber(NamedTuple):
+    """The parts of a number as it was written."""
 
     digits: str  # with its sign and exponent
     mark: str | None  # the decimal mark that the spelling shows, if it does
@@ -44,7 +44,7 @@ class Written(NamedTuple):
         return float(digits.replace(",", "."))
 
 
-def take_apart(text: str) -> Written | None:
+def parse_number(text: str) -> ParsedNumber | None:
     """The parts of a number, or None if the text is not one."""
     if len(text) > 80:
         return None
@@ -74,10 +74,12 @@ def take_apart(text: str) -> Written | None:
     if len(signs) > 1:
         return None
     digits = signs + digits.replace(" ", "").replace("'", "") + (shape["power"] or "")
-    return Written(digits, mark, doubt, _CODES.get(currency, currency), unit)
+    return ParsedNumber(digits, mark, doubt, _CODES.get(currency, currency), unit)
 
 
-def guess_mark(doubtful: Collection[Written], whole: bool, separator: str | None) -> str | None:
+def guess_mark(
+    doubtful: Collection[ParsedNumber], whole: bool, separator: str | None
+) -> str | None:
     """The decimal mark of a column where no number shows it, or None if it is in real doubt.
 
     `whole` says that the column holds integers. `separator` is the file's: a file with commas

@@ -7,7 +7,7 @@ from typing import Any
 
 from whyhire.errors import IntakeError
 from whyhire.intake.columns import Column, Fault, IdColumn, cell_fault, columns_of
-from whyhire.intake.headers import loose
+from whyhire.intake.headers import header_key
 from whyhire.records import derived
 from whyhire.spec import Spec
 from whyhire.values import to_text
@@ -113,14 +113,14 @@ def _place(*path: str) -> str:
 
 
 def _find(key: str, known: Mapping[str, list[Column]]) -> Column | None:
-    found = known.get(loose(key), ())
+    found = known.get(header_key(key), ())
     return found[0] if len(found) == 1 else None
 
 
 def _index(columns: Mapping[str, Column]) -> dict[str, list[Column]]:
     index: dict[str, list[Column]] = {}
     for name, column in columns.items():
-        if column not in (alike := index.setdefault(loose(name), [])):
+        if column not in (alike := index.setdefault(header_key(name), [])):
             alike.append(column)
     return index
 

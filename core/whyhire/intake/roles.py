@@ -1,4 +1,4 @@
-"""Telling what a column is for. Where there is doubt, it stays out of the model."""
+"""Inferring a column's role. Where there is doubt, it stays out of the model."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from whyhire.intake import names
 from whyhire.intake.columns import IdColumn
 from whyhire.intake.convert import convert
-from whyhire.intake.kinds import Cells
+from whyhire.intake.kinds import ColumnSample
 from whyhire.intake.words import UNDISCLOSED, group_key, names_a_sex
 from whyhire.spec import Feature
 
@@ -40,7 +40,7 @@ def ignored(name: str, why: str, unsure: bool = False) -> DraftColumn:
     return DraftColumn(name, "ignored", None, why, unsure)
 
 
-def choose_id(columns: list[Cells]) -> Cells | None:
+def choose_id(columns: list[ColumnSample]) -> ColumnSample | None:
     """The best of the columns that look like an id and have a different value in every row."""
     named = [cells for cells in columns if names.ID.search(cells.title)]
     named.sort(key=lambda cells: not names.CANDIDATE.search(cells.title))
@@ -52,14 +52,14 @@ def choose_id(columns: list[Cells]) -> Cells | None:
     return None
 
 
-def suggest(cells: Cells, has_id: bool) -> DraftColumn:
+def suggest(cells: ColumnSample, has_id: bool) -> DraftColumn:
     """The role of a column that is neither the id nor the outcome."""
     if cells.distinct < 10 and not cells.counts:
         return ignored(cells.name, "It is empty.")
     return _personal(cells) or _protected(cells) or _unfit(cells, has_id) or _feature(cells)
 
 
-def _personal(cells: Cells) -> DraftColumn | None:
+def _personal(cells: ColumnSample) -> DraftColumn | None:
     name, title, kind = cells.name, cells.title, cells.feature.kind
     if cells.share(_EMAIL) > 0.3:
         if names.STAFF.search(title):
@@ -81,7 +81,7 @@ def _personal(cells: Cells) -> DraftColumn | None:
     return None
 
 
-def _protected(cells: Cells) -> DraftColumn | None:
+def _protected(cells: ColumnSample) -> DraftColumn | None:
     name, numeric = cells.name, cells.feature.is_numeric
     kind, why = names.protected_kind(cells.title.split()), "Its name says so."
     if kind is None and cells.feature.kind == "category" and cells.distinct <= 50:
@@ -112,7 +112,7 @@ def as_bands(name: str) -> DraftColumn:
     return DraftColumn(name, "protected", "other", why, True)
 
 
-def _unfit(cells: Cells, has_id: bool) -> DraftColumn | None:
+def _unfit(cells: ColumnSample, has_id: bool) -> DraftColumn | None:
     name, title, kind = cells.name, cells.title, cells.feature.kind
     if names.ID.search(title) and kind != "boolean":
         if has_id:
@@ -140,13 +140,13 @@ def _unfit(cells: Cells, has_id: bool) -> DraftColumn | None:
     return None
 
 
-def _counts_rows(cells: Cells) -> bool:
+def _counts_rows(cells: ColumnSample) -> bool:
     first = [str(cell).removesuffix(".0") for cell in cells.array[:20].to_pylist()]
     counting = any(first == list(map(str, range(start, start + 20))) for start in (0, 1))
     return counting and cells.distinct == len(cells.array)
 
 
-def _feature(cells: Cells) -> DraftColumn:
+def _feature(cells: ColumnSample) -> DraftColumn:
     feature, doubts = cells.feature, []
     if feature.missing:
         doubts.append("Some cells are not numbers, and are listed as missing.")

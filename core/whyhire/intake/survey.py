@@ -17,8 +17,8 @@ from whyhire.errors import IntakeError
 from whyhire.intake.columns import Column, GroupColumn, NumberColumn, OutcomeColumn
 from whyhire.intake.convert import convert, other_characters
 from whyhire.intake.grid import Chunk, is_text
-from whyhire.intake.numbers import Written, guess_mark, take_apart
-from whyhire.intake.words import may_be_open, verdict
+from whyhire.intake.numbers import ParsedNumber, guess_mark, parse_number
+from whyhire.intake.words import may_be_open, plain_outcome
 from whyhire.values import fold, to_text
 
 MAX_ROWS = 10_000_000
@@ -27,7 +27,7 @@ MAX_LISTED = 10
 
 
 @dataclass(frozen=True)
-class Reading:
+class MatchedColumn:
     """A column, where it stands in the file, and how its words are usually spelled there."""
 
     column: Column
@@ -37,7 +37,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Survey:
-    readings: list[Reading]
+    readings: list[MatchedColumn]
     repeated_ids: pa.Array
     rows: int
 
@@ -47,7 +47,7 @@ class NumberStyle:
     """What a column's numbers show of how they are written."""
 
     marks: set[str] = field(default_factory=set)
-    doubtful: dict[tuple[str, bool], tuple[str, Written]] = field(default_factory=dict)
+    doubtful: dict[tuple[str, bool], tuple[str, ParsedNumber]] = field(default_factory=dict)
     currencies: Counter[str] = field(default_factory=Counter)
     percent: bool = False
     fractions: bool = False
@@ -70,7 +70,7 @@ class NumberStyle:
                 self.marks.add(mark)
             texts = texts.filter(pc.invert(plain))
         for text, count in tally(texts):
-            if (number := take_apart(text)) is None:
+            if (number := parse_number(text)) is None:
                 continue
             if number.mark:
                 self.marks.add(number.mark)
@@ -116,12 +116,14 @@ def survey(
     for column, position in matched:
         spellings = {}
         if isinstance(column, NumberColumn):
-            column = _settle(column, styles[position], shown, separator, suspects[position])
+            column = _resolve_numbers(
+                column, styles[position], shown, separator, suspects[position]
+            )
         elif isinstance(column, OutcomeColumn):
-            column = _settle_outcomes(column, words[position], suspects[position])
+            column = _resolve_outcomes(column, words[position], suspects[position])
         elif _has_vocabulary(column):
             spellings = _usual_spellings(column, words[position])
-        readings.append(Reading(column, position, spellings))
+        readings.append(MatchedColumn(column, position, spellings))
     counts = pa.chunked_array(ids, pa.large_string()).drop_null().value_counts()
     repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
     return Survey(readings, repeated, rows)
@@ -162,7 +164,7 @@ def choose_mark(
     return None if whole and likely and likely not in shown else min(shown)
 
 
-def _settle(
+def _resolve_numbers(
     column: NumberColumn,
     style: NumberStyle,
     shown: set[str],
@@ -188,7 +190,7 @@ def _settle(
     return replace(column, mark=mark, currency=usual)
 
 
-def _settle_outcomes(
+def _resolve_outcomes(
     column: OutcomeColumn, counts: Counter[object], rows: list[int]
 ) -> OutcomeColumn:
     """Refuse the file if it has a word that the spec lacks. A single slip is only a bad row.
@@ -205,7 +207,9 @@ def _settle_outcomes(
     if max(unknown.values(), default=0) > 1:
         other, *more = set(map(fold, unknown))
         two_values = not more and True in meanings and False not in meanings
-        if two_values and not (column.outcome.negative or may_be_open(other) or verdict(other)):
+        if two_values and not (
+            column.outcome.negative or may_be_open(other) or plain_outcome(other)
+        ):
             return replace(column, outcome=column.outcome.model_copy(update={"negative": (other,)}))
         listed = ", ".join(f"{word[:40]!r} ({count:,})" for word, count in unknown.most_common(10))
         cause = f"The outcome column {column.name!r} holds values that the spec does not list"

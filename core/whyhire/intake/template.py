@@ -1,75 +1,77 @@
 """A drafted spec as TOML, with the reasons for it in comments."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import tomli_w
-from pydantic import BaseModel
+import tomlkit
+from tomlkit.items import Table
 
 from whyhire.intake.roles import DraftColumn
 from whyhire.spec import Spec
 from whyhire.values import to_text
 
 _INTRODUCTION = """\
-# A draft. Read it before you rely on it, above all the lines that say UNSURE.
-#
-# Nothing is changeable yet, so no candidate would get advice. Mark what a candidate can change by
-# adding change = "up", "down" or "any" to a feature, with limits where they help:
-#
-#   Salary = { kind = "number", change = "down", max_change = 20000, step = 5000, min = 30000 }
-#
-# Add about = "employer" to what is outside a candidate's control, and label = "..." for a better
-# name. Remove any feature that is recorded only after the decision.
+A draft. Read it before you rely on it, above all the lines that say UNSURE.
+
+Nothing is changeable yet, so no candidate would get advice. Mark what a candidate can change by
+adding change = "up", "down" or "any" to a feature, with limits where they help:
+
+  Salary = { kind = "number", change = "down", max_change = 20000, step = 5000, min = 30000 }
+
+Add about = "employer" to what is outside a candidate's control, and label = "..." for a better
+name. Remove any feature that is recorded only after the decision.
 """
 
 
-def render(spec: Spec, columns: Sequence[DraftColumn], rivals: Sequence[str]) -> str:
+_TITLES = {
+    "contact": "Shown to recruiters, and never used by the model.",
+    "protected": "Audited, and never used by the model.",
+}
+
+
+def render(spec: Spec, columns: Sequence[DraftColumn], other_sheets: Sequence[str]) -> str:
     doubts = {column.name: column.why for column in columns if column.unsure}
+    data = spec.model_dump(mode="json", exclude_defaults=True)
+    document = tomlkit.document()
+    document.add(tomlkit.comment(_INTRODUCTION.rstrip())).add(tomlkit.nl())
+    document["name"] = spec.name
+    if spec.id:
+        document["id"] = spec.id
+    else:
+        _comment(document, "No id column was found: rows are numbered.")
 
-    def noted(name: str) -> list[str]:
-        return _comment(f"UNSURE: {doubts[name]}") if name in doubts else []
+    sheets = f"these sheets have the outcome column too: {', '.join(other_sheets)}."
+    notes = {"outcome": doubts.get(spec.outcome.column), "file": sheets if other_sheets else None}
+    for name in ("outcome", "file", "contact"):
+        if name in data:
+            document[name] = table = _table(name, notes.get(name))
+            table.update(data[name])
+    for name in ("protected", "features"):
+        none = None if name in data else "none was found. Add any that the file has."
+        document[name] = table = _table(name, none)
+        for column, keys in data.get(name, {}).items():
+            if column in doubts:
+                _comment(table, f"UNSURE: {doubts[column]}")
+            line = tomlkit.inline_table()
+            line.update(keys)
+            table[column] = line
 
-    lines = [_INTRODUCTION, _pair("name", spec.name)]
-    lines += [_pair("id", spec.id) if spec.id else "# No id column was found: rows are numbered."]
-    lines += ["", "[outcome]", *noted(spec.outcome.column), *_pairs(spec.outcome)]
-    if hints := list(_pairs(spec.file)):
-        others = f"UNSURE: these sheets have the outcome column too: {', '.join(rivals)}."
-        lines += ["", "[file]", *(_comment(others) if rivals else []), *hints]
-    if contact := list(_pairs(spec.contact)):
-        lines += ["", "[contact] # Shown to recruiters, and never used by the model.", *contact]
-    for title, items in (
-        ("[protected] # Audited, and never used by the model.", spec.protected),
-        ("[features]", spec.features),
-    ):
-        lines += ["", title]
-        if not items:
-            lines += ["# UNSURE: none was found. Add any that the file has."]
-        for name, item in items.items():
-            lines += [*noted(name), _pair(name, item)]
     if left_out := [column for column in columns if column.role == "ignored"]:
-        lines += ["", "# Left out, and so neither used nor stored:"]
-        for column in left_out:
-            lines += _comment(f"{'UNSURE: ' * column.unsure}{column.name}: {column.why}")
-    return "\n".join(lines) + "\n"
+        document.add(tomlkit.nl())
+        _comment(document, "Left out, and so neither used nor stored:")
+        for item in left_out:
+            _comment(document, f"{'UNSURE: ' * item.unsure}{item.name}: {item.why}")
+    return tomlkit.dumps(document)
 
 
-def _comment(text: str) -> list[str]:
-    return textwrap.wrap(to_text(text), 100, initial_indent="# ", subsequent_indent="#   ")
+def _table(name: str, doubt: str | None) -> Table:
+    table = tomlkit.table(is_super_table=False)
+    if name in _TITLES:
+        table.comment(_TITLES[name])
+    if doubt:
+        _comment(table, f"UNSURE: {doubt}")
+    return table
 
 
-def _pairs(section: BaseModel) -> Iterator[str]:
-    return (_pair(key, value) for key, value in section.model_dump(exclude_defaults=True).items())
-
-
-def _pair(key: str, value: Any) -> str:
-    return f"{tomli_w.dumps({key: 0}).removesuffix(' = 0' + chr(10))} = {_inline(value)}"
-
-
-def _inline(value: Any) -> str:
-    """A value on one line, where tomli_w would give a table or list several."""
-    if isinstance(value, BaseModel):
-        return f"{{ {', '.join(_pairs(value))} }}"
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(_inline, value))}]"
-    return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
+def _comment(section: tomlkit.TOMLDocument | Table, text: str) -> None:
+    section.add(tomlkit.comment(textwrap.fill(to_text(text), 98, subsequent_indent="  ")))

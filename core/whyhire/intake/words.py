@@ -59,7 +59,7 @@ _SEXES = {
 _JOINER = re.compile(r"(?<=\w)(?: ?[_/-] ?| or )(?=\w)")
 
 
-def verdict(word: str) -> bool | None:
+def plain_outcome(word: str) -> bool | None:
     """True if the word plainly says accepted, False if rejected, and otherwise None."""
     if word in _SUCCESS or word in _FAILURE:
         return word in _SUCCESS
@@ -90,9 +90,9 @@ def decide(word: str, outcome: Outcome) -> bool | None:
     if not outcome.negative:
         positives = [known for known, meaning in listed.items() if meaning]
         # A spec may count rejections as its positive class, and then acceptance is the opposite.
-        opposite = all(verdict(known) is False for known in positives)
+        opposite = all(plain_outcome(known) is False for known in positives)
         negated = _NEGATION.fullmatch(word)
-        if verdict(word) is opposite or (negated and negated[1] in positives):
+        if plain_outcome(word) is opposite or (negated and negated[1] in positives):
             return False
     raise KeyError(word)
 
@@ -109,7 +109,7 @@ def sort_outcomes(
         if not any(k == fold(value) or answer is _plain_answer(k) is not None for k in found):
             cause = f"{column!r} never holds {value!r}."
             raise IntakeError(f"{cause} Its values are {listed}.", redacted=cause)
-    if not (positive := positive or [spelled[key] for key in found if verdict(key)]):
+    if not (positive := positive or [spelled[key] for key in found if plain_outcome(key)]):
         cause = f"It is not clear which values of {column!r} are positive."
         fix = "Name each positive value (--positive)."
         raise IntakeError(f"{cause} They are {listed}. {fix}", redacted=f"{cause} {fix}")

@@ -30,7 +30,7 @@ def open_workbook(file: BinaryIO, names: Collection[str], wanted: str | None) ->
     file.seek(0)
     book = CalamineWorkbook.from_filelike(file)
     best: tuple[tuple[int, bool, int], CalamineSheet, int] | None = None
-    rivals: list[str] = []
+    other_sheets: list[str] = []
     for item in book.sheets_metadata:
         if item.typ != SheetTypeEnum.WorkSheet or (wanted and fold(item.name) != fold(wanted)):
             continue
@@ -41,10 +41,10 @@ def open_workbook(file: BinaryIO, names: Collection[str], wanted: str | None) ->
             continue
         rank = (found, item.visible == SheetVisibleEnum.Visible, sheet.height * sheet.width)
         if best is None or rank[:2] > best[0][:2]:
-            best, rivals = (rank, sheet, position), []
+            best, other_sheets = (rank, sheet, position), []
         elif rank[:2] == best[0][:2] and not _same(sheet, best[1]):
             best, loser = ((rank, sheet, position), best[1]) if rank > best[0] else (best, sheet)
-            rivals.append(loser.name)
+            other_sheets.append(loser.name)
     if best is None:
         cause = f"The workbook has no {f'sheet {wanted!r}' if wanted else 'sheet'} with rows in it."
         raise IntakeError(f"{cause} Its sheets are {', '.join(book.sheet_names)}.", redacted=cause)
@@ -52,7 +52,12 @@ def open_workbook(file: BinaryIO, names: Collection[str], wanted: str | None) ->
     if chosen.width > MAX_COLUMNS:
         raise _too_large(book, chosen.name)
     header = [to_text(cell) for cell in chosen.to_python(nrows=position + 1)[position]]
-    return Grid(header, lambda: _chunks(chosen, position), sheet=chosen.name, rivals=tuple(rivals))
+    return Grid(
+        header,
+        lambda: _chunks(chosen, position),
+        sheet=chosen.name,
+        other_sheets=tuple(other_sheets),
+    )
 
 
 def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:

@@ -1,1 +1,1 @@
-"""A trained model: its inputs, its classifier and its stored form."""
+"""A trained model: what can be asked of it, what was measured of it, and its stored form."""

@@ -4,39 +4,33 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from whyhire.advice.methods import advise
 from whyhire.advice.records import Advice, Durability, Limit
-from whyhire.audit.reference import Reference
 from whyhire.errors import ModelError
-from whyhire.explain.background import Background
 from whyhire.explain.exact import interactions
 from whyhire.explain.explanation import Explanation
 from whyhire.explain.methods import background_rows, explain
-from whyhire.model.encoding import Encoding, Table
+from whyhire.model import manifest
+from whyhire.model.advice_methods import advise
 from whyhire.model.evaluation import Evaluation
-from whyhire.model.trees import Trees
-from whyhire.model.widening import new_words, widen
+from whyhire.model.reference import Reference
 from whyhire.neural.weights import Advisers
+from whyhire.scoring.background import Background
+from whyhire.scoring.encoding import Encoding, Table
+from whyhire.scoring.scorer import Classifier
+from whyhire.scoring.trees import Trees
+from whyhire.scoring.widening import new_words, widen
 from whyhire.spec import Spec
 
 if TYPE_CHECKING:
     from catboost import CatBoostClassifier
 
 _MOST_KEPT_WORDS = 10_000
-
-
-class Classifier(Protocol):
-    kind: ClassVar[str]
-
-    def log_odds(self, matrix: np.ndarray) -> np.ndarray: ...
-
-    def to_bytes(self) -> bytes: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +77,7 @@ class Model:
     def _wider(self) -> list["Model"]:
         return []
 
-    def knowing(self, *tables: Table | None) -> "Model":
+    def with_categories_of(self, *tables: Table | None) -> "Model":
         """This model, with a code for each category in the tables if it was trained elsewhere."""
         model = self._wider[0] if self._wider else self
         for table in tables:
@@ -99,13 +93,13 @@ class Model:
 
     def encode(self, table: Table) -> pd.DataFrame:
         """The frame that `catboost` takes."""
-        encoding = self.knowing(table).encoding
+        encoding = self.with_categories_of(table).encoding
         frame = encoding.frame(encoding.matrix(table))
         return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame
 
     def score(self, table: Table) -> np.ndarray:
         """Each row's probability of a positive outcome. Shape (rows,)."""
-        model = self.knowing(table)
+        model = self.with_categories_of(table)
         return expit(model.classifier.log_odds(model.encoding.matrix(table)))
 
     def explain(
@@ -118,7 +112,7 @@ class Model:
         """SHAP values in log-odds, against the training population or the given rows."""
         if isinstance(table, pd.DataFrame):
             table = table.copy(deep=False)  # so that later edits do not reach the explanation
-        return explain(self.knowing(table, background), table, method, background, seed)
+        return explain(self.with_categories_of(table, background), table, method, background, seed)
 
     def interactions(self, table: Table, background: Table | None = None) -> np.ndarray:
         """Exact SHAP interaction values in log-odds. Shape (rows, features, features).
@@ -126,7 +120,7 @@ class Model:
         Each pair's effect is split between its two cells and the diagonal holds the main effects,
         so a sum over the last axis gives the SHAP values.
         """
-        model = self.knowing(table, background)
+        model = self.with_categories_of(table, background)
         return interactions(model, table, background_rows(model, background))
 
     def advise(
@@ -139,13 +133,13 @@ class Model:
         limits: Mapping[str, Limit] | None = None,
     ) -> list[Advice]:
         """For each row, the changes that would get the candidate recommended."""
-        return advise(self.knowing(table), table, method, durable, alternatives, limits or {})
+        return advise(
+            self.with_categories_of(table), table, method, durable, alternatives, limits or {}
+        )
 
     def save(self, path: str | Path) -> None:
         """Write the whole model as a bundle, which holds no candidate's row and no pickle."""
-        from whyhire.model.bundle import to_bytes
-
-        Path(path).write_bytes(to_bytes(self, advisers=True))
+        Path(path).write_bytes(manifest.pack(vars(self)))
 
     def export(self, path: str | Path) -> None:
         """Write the trees as a CatBoost `.cbm` file, which takes what `encode` gives."""
@@ -153,6 +147,4 @@ class Model:
 
     @staticmethod
     def load(path: str | Path) -> "Model":
-        from whyhire.model.bundle import from_bytes, read_file
-
-        return from_bytes(read_file(path))
+        return Model(**manifest.unpack(manifest.read_file(path)))

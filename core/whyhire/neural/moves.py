@@ -18,8 +18,8 @@ _NEVER = -1e4
 
 
 @dataclass(frozen=True)
-class Reach:
-    """`whyhire.advice.room.Room` as arrays alone."""
+class MoveBounds:
+    """`whyhire.advice.region.FeasibleRegion` as arrays alone."""
 
     start: np.ndarray  # these four are (rows, inputs)
     low: np.ndarray
@@ -70,7 +70,7 @@ class Moves:
     max_changes: int
 
     @classmethod
-    def of(cls, space: Space, reach: Reach, dtype: torch.dtype = torch.float32) -> Self:
+    def of(cls, space: Space, reach: MoveBounds, dtype: torch.dtype = torch.float32) -> Self:
         at, code = space.source[reach.movable], space.code[reach.movable]
         spread, step, word = space.spread[reach.movable], reach.step[at], code != AMOUNT
         start = reach.start[:, at]

@@ -9,10 +9,10 @@ from zipfile import BadZipFile
 import numpy as np
 
 from whyhire.errors import ModelError
-from whyhire.model.encoding import Encoding
 from whyhire.neural.layers import log_odds, to_grain
 from whyhire.neural.runtime import Tensors, array, one_thread, tensor, tensors, torch
 from whyhire.neural.space import Space
+from whyhire.scoring.encoding import Encoding
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from whyhire.neural.descent import csgp, rgd
 from whyhire.neural.generator import generate
-from whyhire.neural.moves import Moves, Reach
+from whyhire.neural.moves import MoveBounds, Moves
 from whyhire.neural.runtime import Tensor, Tensors, array, one_thread, tensor, tensors, torch
 from whyhire.neural.space import Space
 
@@ -36,7 +36,7 @@ class Proposer:
 
     @one_thread()
     def propose(
-        self, method: str, reach: Reach, rises: np.ndarray, margin: float
+        self, method: str, reach: MoveBounds, rises: np.ndarray, margin: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Rows changed so as to gain `rises` log-odds, and the gain that the surrogate expects.
 

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter
 
-from whyhire.model.encoding import Encoding
 from whyhire.model.model import Model
 from whyhire.reports.plots_parts import code_names, plain, sampled
+from whyhire.scoring.encoding import Encoding
 
 _PANELS = 36
 _ACROSS = 4

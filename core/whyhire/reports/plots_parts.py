@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from whyhire.model.encoding import Encoding
+from whyhire.scoring.encoding import Encoding
 
 
 def plain(text: str, most: int = 44) -> str:

@@ -103,7 +103,7 @@ def _explained(model: Model, table: pd.DataFrame, most: int) -> tuple[shap.Expla
     why = model.explain(rows)
     values = why.to_shap()
     values.feature_names = [plain(name) for name in values.feature_names]
-    if model.knowing(rows) is not model:  # show the rare categories as one
+    if model.with_categories_of(rows) is not model:  # show the rare categories as one
         for at, columns in enumerate(model.encoding.columns.values()):
             if columns and (words := model.encoding.words.get(columns[0])) is not None:
                 values.data[:, at] = np.minimum(values.data[:, at], len(words) - 1)

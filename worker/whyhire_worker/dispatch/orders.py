@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import sqlalchemy as sa
 
 from whyhire.advice.limits import check_limits
-from whyhire.advice.methods import choose_method
 from whyhire.errors import RequestError
 from whyhire.explain.methods import check_method
 from whyhire.intake.record import read_record
+from whyhire.model.advice_methods import choose_method
 from whyhire.records import Record
 from whyhire.reports.plots import LOCAL_KINDS, check_plot
 from whyhire.values import fold

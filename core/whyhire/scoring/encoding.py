@@ -14,8 +14,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from whyhire.model.cells import Cells, Table, distinct, tag_flags, to_float, to_numbers, translate
 from whyhire.records import Record
+from whyhire.scoring.cells import Cells, Table, distinct, tag_flags, to_float, to_numbers, translate
 from whyhire.spec import Feature
 from whyhire.values import fold, to_tags, to_text
 

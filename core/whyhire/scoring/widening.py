@@ -1,4 +1,4 @@
-"""Teaching an imported model's encoding the categories in a new table.
+"""Adding a table's new categories to an imported model's encoding.
 
 A .cbm file keeps only hashes of its categories, so nobody can list them. A word that is new to the
 encoding may still be known to the model, and so it gets a code of its own.
@@ -6,9 +6,9 @@ encoding may still be known to the model, and so it gets a code of its own.
 
 import numpy as np
 
-from whyhire.explain.background import Background
-from whyhire.model.cells import Table, column, distinct
-from whyhire.model.encoding import Encoding
+from whyhire.scoring.background import Background
+from whyhire.scoring.cells import Table, column, distinct
+from whyhire.scoring.encoding import Encoding
 
 
 def new_words(encoding: Encoding, table: Table) -> dict[int, list[str]]:

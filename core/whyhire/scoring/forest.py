@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from whyhire.errors import ModelError
-from whyhire.model.encoding import Encoding
-from whyhire.model.planes import MAX_DEPTH, Planes, quantise
-from whyhire.model.walk import GROUP, walk
+from whyhire.scoring.encoding import Encoding
+from whyhire.scoring.planes import MAX_DEPTH, Planes, quantise
+from whyhire.scoring.walk import GROUP, walk
 
 if TYPE_CHECKING:
     from catboost import CatBoostClassifier
@@ -40,9 +40,9 @@ class Forest:
     def read(cls, catboost: "CatBoostClassifier", encoding: Encoding) -> Self:
         """Convert a model, or raise ModelError if it does not have this shape."""
         dump = describe(catboost)
-        if obstacle := _obstacle(dump):
+        if reason := _unsupported_reason(dump):
             raise ModelError(
-                f"Exact SHAP and exact advice cannot be used, because this model's {obstacle}. "
+                f"Exact SHAP and exact advice cannot be used, because this model's {reason}. "
                 "Explain it with the kernel method, or train it again with max_ctr_complexity=1, "
                 f"grow_policy='SymmetricTree' and a depth of {MAX_DEPTH} or less."
             )
@@ -87,10 +87,10 @@ class Forest:
         return np.pad(self.leaves, ((0, -len(self.leaves) % GROUP), (0, 0)))
 
     def log_odds(self, matrix: np.ndarray) -> np.ndarray:
-        """The same as CatBoost's raw score, sooner."""
+        """CatBoost's raw score, computed by the faster kernel."""
         return walk(matrix, self.planes, self.padded_leaves) + self.bias
 
-    def hard_rows(self, encoding: Encoding, count: int) -> np.ndarray:
+    def boundary_rows(self, encoding: Encoding, count: int) -> np.ndarray:
         """A matrix of values on the borders, just over them and unknown, and of any categories."""
         random = np.random.default_rng(0)
         rows = np.empty((count, len(encoding.inputs)), np.float32)
@@ -118,7 +118,7 @@ def describe(catboost: "CatBoostClassifier") -> dict[str, Any]:
         return json.loads(path.read_bytes())
 
 
-def _obstacle(dump: dict[str, Any]) -> str | None:
+def _unsupported_reason(dump: dict[str, Any]) -> str | None:
     if "oblivious_trees" not in dump:
         return "trees are not symmetric"
     if any(len(tree["splits"] or ()) > MAX_DEPTH for tree in dump["oblivious_trees"]):

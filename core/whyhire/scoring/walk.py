@@ -18,7 +18,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from whyhire.model.planes import MAX_DEPTH, Planes
+from whyhire.scoring.planes import MAX_DEPTH, Planes
 
 LANES = 16  # columns in a panel
 GROUP = 8  # trees added in one sweep over a block

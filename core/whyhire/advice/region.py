@@ -1,23 +1,21 @@
-"""Each row's room to move, which every advice method shares."""
+"""The values that each row's inputs may take, which every advice method shares."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
+from whyhire.advice.model import AdvisedModel
 from whyhire.advice.records import Limit
 from whyhire.advice.rules import Rules
-from whyhire.model.cells import Table, factorize
+from whyhire.scoring.cells import Table, factorize
 from whyhire.values import fold
-
-if TYPE_CHECKING:
-    from whyhire.model.model import Model
 
 
 @dataclass(frozen=True)
-class Room:
+class FeasibleRegion:
     """An input may stay at `start`, or take a multiple of its step from `low` to `high`.
 
     A category may instead take a code in `rules.words`. `start` can lie off the steps, or outside
@@ -34,9 +32,9 @@ class Room:
 
     @classmethod
     def measure(
-        cls, model: "Model", table: Table, limits: Mapping[str, Limit] | None = None
+        cls, model: AdvisedModel, table: Table, limits: Mapping[str, Limit] | None = None
     ) -> Self:
-        """The room under the spec, the training range and limits that passed `check_limits`."""
+        """The region under the spec, the training range and limits that passed `check_limits`."""
         rules = rules_of(model).tighten(limits) if limits else rules_of(model)
         cells = model.encoding.read(table)
         start = np.ascontiguousarray(model.encoding.fill(cells, np.float64))
@@ -61,7 +59,7 @@ class Room:
         )
 
     def take(self, rows: np.ndarray) -> Self:
-        """The room of some of the rows, given by position or as a mask."""
+        """The region of some of the rows, given by position or as a mask."""
         arrays = {name: getattr(self, name)[rows] for name in ("start", "low", "high", "free")}
         return replace(self, tags={name: self.tags[name][rows] for name in self.tags}, **arrays)
 
@@ -105,5 +103,5 @@ class Room:
 
 
 @lru_cache(maxsize=8)
-def rules_of(model: "Model") -> Rules:
+def rules_of(model: AdvisedModel) -> Rules:
     return Rules.read(model.encoding, model.spec.max_changes)

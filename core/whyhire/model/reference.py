@@ -11,9 +11,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from whyhire.audit.grouping import MIN_GROUP, groupings
-from whyhire.model.encoding import MIN_SHARED
+from whyhire.grouping import MIN_GROUP, groupings
 from whyhire.records import Record
+from whyhire.scoring.encoding import MIN_SHARED
 from whyhire.spec import Feature, Spec
 from whyhire.values import fold, to_tags
 

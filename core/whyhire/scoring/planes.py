@@ -6,12 +6,9 @@ and a plane counts the sets of one chain that hold the category. A vector instru
 a question for up to 64 rows at once.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from whyhire.model.forest import Forest
 
 MAX_DEPTH = 8  # a leaf's number is a byte
 _TOP = 255
@@ -27,7 +24,26 @@ class Planes(NamedTuple):
     thresholds: np.ndarray  # (trees, MAX_DEPTH) uint8; 255, which no byte is above, on padding
 
 
-def quantise(forest: "Forest") -> Planes:
+class Splits(Protocol):
+    """The questions that a forest asks. `Forest` describes the arrays."""
+
+    @property
+    def inputs(self) -> np.ndarray: ...
+
+    @property
+    def borders(self) -> np.ndarray: ...
+
+    @property
+    def nan_bits(self) -> np.ndarray: ...
+
+    @property
+    def category_rows(self) -> np.ndarray: ...
+
+    @property
+    def category_bits(self) -> np.ndarray: ...
+
+
+def quantise(forest: Splits) -> Planes:
     asked = np.zeros((len(forest.inputs), MAX_DEPTH), np.int32)
     thresholds = np.full(asked.shape, _TOP, np.uint8)
     planes: list[tuple[int, bool, int, np.ndarray]] = []

@@ -10,27 +10,32 @@ from whyhire.advice.records import Advice, Limit
 from whyhire.errors import RequestError
 
 if TYPE_CHECKING:
-    from whyhire.model.encoding import Table
-    from whyhire.model.model import Model
+    from whyhire.advice.model import AdvisedModel
+    from whyhire.scoring.encoding import Table
 
 MAX_ALTERNATIVES = 3
 Limits = Mapping[str, Limit]
 
 
 def _exact(
-    model: "Model", table: "Table", durable: bool, alternatives: int, limits: Limits
+    model: "AdvisedModel", table: "Table", durable: bool, alternatives: int, limits: Limits
 ) -> list[Advice]:
-    room = import_module("whyhire.advice.room").Room.measure(model, table, limits)
-    return import_module("whyhire.advice.exact").advise(model, room, durable, alternatives)
+    region = import_module("whyhire.advice.region").FeasibleRegion.measure(model, table, limits)
+    return import_module("whyhire.advice.exact").advise(model, region, durable, alternatives)
 
 
 def _neural(
-    method: str, model: "Model", table: "Table", durable: bool, alternatives: int, limits: Limits
+    method: str,
+    model: "AdvisedModel",
+    table: "Table",
+    durable: bool,
+    alternatives: int,
+    limits: Limits,
 ) -> list[Advice]:
     return import_module("whyhire.neural.advise").advise(model, table, method, durable, limits)
 
 
-METHODS: dict[str, Callable[["Model", "Table", bool, int, Limits], list[Advice]]] = {
+METHODS: dict[str, Callable[["AdvisedModel", "Table", bool, int, Limits], list[Advice]]] = {
     "exact": _exact,
     **{name: partial(_neural, name) for name in ("countergan", "rgd", "csgp")},
 }
@@ -52,7 +57,7 @@ def choose_method(kind: str, method: str | None, alternatives: int = 0) -> str:
 
 
 def advise(
-    model: "Model",
+    model: "AdvisedModel",
     table: "Table",
     method: str | None,
     durable: bool,

@@ -1,4 +1,4 @@
-"""What a model remembers of its training population, which candidates are compared with."""
+"""A summary of the training population, which SHAP values compare candidates with."""
 
 from whyhire.records import Array, Record
 

@@ -11,9 +11,9 @@ import numpy as np
 from catboost import CatBoostClassifier, CatBoostError
 
 from whyhire.errors import ModelError
-from whyhire.model.encoding import Encoding
-from whyhire.model.forest import Forest
-from whyhire.model.threads import thread_count
+from whyhire.scoring.encoding import Encoding
+from whyhire.scoring.forest import Forest
+from whyhire.threads import thread_count
 
 ENCODING_KEY = "whyhire_encoding"  # in a .cbm file's metadata, so that an export can be imported
 _FEW_ROWS = 400  # below this, building a DataFrame costs more than it saves
@@ -32,8 +32,8 @@ class Trees:
             forest = Forest.read(self.catboost, self.encoding)
         except ModelError as error:
             return str(error)
-        # Results and advice are scored from these arrays, so CatBoost must vouch for them.
-        rows = forest.hard_rows(self.encoding, _FEW_ROWS)
+        # Results and advice are scored from these arrays, so they are checked against CatBoost.
+        rows = forest.boundary_rows(self.encoding, _FEW_ROWS)
         if not np.allclose(forest.log_odds(rows), self.log_odds(rows), 0, 1e-10):
             return (
                 "Exact SHAP and exact advice cannot be used, because this model's trees do not "
