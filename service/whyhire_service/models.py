@@ -1,120 +1,124 @@
-"""People's control over a pool: which model is live, the pause switch, and stopping jobs."""
+"""A pool's models: listing, exporting, promoting and rolling back."""
+
+import io
+import zipfile
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, RequestError
-from whyhire_db.stores.jobs import jobs, workers
-from whyhire_db.stores.pools import log, models, pools
-from whyhire_db.stores.results.advice import in_bulk
-from whyhire_db.bulk import compact
+from whyhire_db.stores.candidates import profiles
+from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools.models import Version
+from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.pools.models import Promotion, Version
 from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.results.results import Reading, Result
-from whyhire_worker.dispatch.dispatcher import announce, submit
-from whyhire_service.queue.requests import KINDS, OfModel, Scoring
+from whyhire_service.context import Context, Permission, requires
+from whyhire_service.jobs import queue_once
+from whyhire_service.pools.pools import save_settings
+from whyhire_service.pools.specs import intake_spec, rollback_trail
+from whyhire_service.queue.backfill import bulk_scoring
+from whyhire_service.queue.requests import OfModel
+from whyhire_service.queue.submit import submit
 
 
-def go_live(
-    conn: sa.Connection, pool: Pool, version: Version, actor: str, reason: str, *, manual: bool
-) -> Pool:
-    """Switch a seized pool to this model. The caller then queues its re-score."""
-    models.make_live(conn, pool, version, actor, reason, manual=manual)
-    on_everyone = ("rescore", "explain", "advise")
-    for job in jobs.recent(conn, pool.id, states=jobs.UNFINISHED, kinds=on_everyone, limit=None):
-        if job.kind == "rescore" or job.result is not None:  # its chunks name the old model
-            jobs.end(conn, job.id, "cancelled", f"Model version {version.version} went live.")
-    before, pool = pool.live_model_id, pools.by_id(conn, pool.id)
-    uses_gan = pool.spec.model.gan or models.has_gan(conn, before)
-    if uses_gan and version.card.kind != "network" and not models.has_gan(conn, version.id):
-        submit(conn, pool, "gan", OfModel(model_id=version.id), actor)
-    return pool
+@dataclass(frozen=True)
+class Models:
+    pool: Pool
+    versions: list[Version]  # newest first
+    promotions: list[Promotion]  # oldest first
+    previous: int | None  # the version that a rollback goes to
 
 
-def promote(conn: sa.Connection, pool_id: int, version: int | None, actor: str, reason: str) -> Job:
+@requires(Permission.READ)
+def list_models(ctx: Context, pool_name: str) -> Models:
+    with ctx.read() as conn:
+        pool = ctx.pool(conn, pool_name)
+        previous = _previous(conn, pool)
+        return Models(pool, models.every(conn, pool), models.history(conn, pool), previous)
+
+
+@requires(Permission.READ)
+def get_model(ctx: Context, pool_name: str, version: int) -> tuple[Pool, Version]:
+    with ctx.read() as conn:
+        pool = ctx.pool(conn, pool_name)
+        return pool, models.get(conn, pool, version)
+
+
+@requires(Permission.PROTECTED)
+def export_model(ctx: Context, pool_name: str, version: int, *, trees_only: bool = False) -> bytes:
+    """The bundle, or only the trees in CatBoost's own format."""
+    with ctx.write() as conn:
+        pool = ctx.pool(conn, pool_name)
+        model = models.get(conn, pool, version)
+        if trees_only and model.card.kind != "catboost":
+            raise ConflictError(f"This is a {model.card.kind} model. Export it as model.whyhire.")
+        ctx.log(conn, "model.exported", pool.id, version=version)
+        bundle = models.bundle(conn, model.id)
+    with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
+        return archive.read("classifier") if trees_only else bundle
+
+
+@requires(Permission.CONFIGURE)
+def promote(ctx: Context, pool_name: str, version: int | None, reason: str) -> Job:
     """Put a version live, or with None the one before the live one. Returns the re-score."""
     if not (reason := reason.strip()) or "\x00" in reason:
         raise RequestError("Give a reason as text. It is kept in the log with your name.")
-    pool = pools.lock_exclusive(conn, pool_id)
-    if version is None:
-        version = previous_version(conn, pool)
-    chosen = models.get(conn, pool, version)
-    pool = go_live(conn, pool, chosen, actor, reason, manual=True)
-    advice = in_bulk(pool)
-    return submit(conn, pool, "rescore", Scoring(model_id=chosen.id, advice=advice), actor)
+
+    def effect(conn: sa.Connection) -> Job:
+        pool = pools.lock_exclusive(conn, ctx.pool(conn, pool_name).id)
+        if (number := _previous(conn, pool) if version is None else version) is None:
+            raise ConflictError("No model was live before this one, so there is nothing to go back to.")
+        model = models.get(conn, pool, number)
+        _check_promotable(conn, pool, model)
+        pool = go_live(conn, ctx, pool, model, reason, manual=True)
+        # A person's choice stands: what this model does without stays out, and what it uses is back.
+        left_out = {*pool.settings.left_out, *model.card.left_out} - model.card.spec.features.keys()
+        settings = pool.settings.model_copy(update={"left_out": sorted(left_out)})
+        pool = save_settings(conn, ctx, pool, settings)
+        return submit(conn, pool, "rescore", bulk_scoring(pool), ctx.actor.name)
+
+    return queue_once(ctx, effect)
 
 
-def previous_version(conn: sa.Connection, pool: Pool) -> int:
-    """Where a rollback goes. Going back undoes a step, so a second rollback goes further back."""
-    trail: list[int] = []
-    for promotion in models.history(conn, pool):
-        if promotion.version in trail:
-            del trail[trail.index(promotion.version) :]
-        trail.append(promotion.version)
-    if len(trail) < 2:
-        raise ConflictError("No model was live before this one, so there is nothing to go back to.")
-    return trail[-2]
+def _previous(conn: sa.Connection, pool: Pool) -> int | None:
+    return trail[-2].version if len(trail := rollback_trail(conn, pool)) > 1 else None
 
 
-def set_paused(conn: sa.Connection, pool_id: int, paused: bool, actor: str) -> None:
-    """While a pool is paused, candidates are still stored, and the jobs that score them wait."""
-    if pools.lock_exclusive(conn, pool_id).paused != paused:
-        pools.update(conn, pool_id, paused=paused)
-        log.record(conn, actor, "pool.paused" if paused else "pool.resumed", pool_id)
+def _check_promotable(conn: sa.Connection, pool: Pool, model: Version) -> None:
+    name = f"Model version {model.version}"
+    if pool.live_model_id == model.id:
+        raise ConflictError(f"{name} is live already.")
+    if inputs := model.protected_inputs(pool):
+        raise ConflictError(
+            f"{name} takes the protected attribute {inputs[0]!r}. It can be audited, but it "
+            "cannot go live."
+        )
+    layouts = profiles.layouts_of(conn, pool.id).items()
+    for feature in model.card.spec.features:
+        without = [id_ for id_, layout in layouts if feature not in layout.formats]
+        if without and (count := profiles.count_newest(conn, pool.keys, without, model.created_at)):
+            add = "" if feature in pool.intake_spec.features else "Add it to the spec. "
+            raise ConflictError(
+                f"{name} needs the feature {feature!r}, and newer profiles were stored without it "
+                f"({count:,}). {add}Import those candidates with it, or train a new model."
+            )
 
 
-def cancel(conn: sa.Connection, job: Job, actor: str) -> Job:
-    if job.parent_id is not None:
-        raise ConflictError(f"This is a chunk of the job {job.parent_id}. Cancel that one.")
-    if not jobs.end(conn, job.id, "cancelled"):
-        raise ConflictError("This job has ended, so it cannot be cancelled.")
-    log.record(conn, actor, "job.cancelled", job.pool_id, job=job.id)
-    return jobs.get(conn, job.id)
-
-
-def retry(conn: sa.Connection, job: Job, actor: str) -> Job:
-    job = jobs.requeue(conn, job)
-    announce(conn, [job])
-    log.record(conn, actor, "job.retried", job.pool_id, job=job.id)
-    return job
-
-
-def waiting_for(conn: sa.Connection, job: Job) -> str | None:
-    """Why an unfinished job is not moving, if something other than a backlog holds it."""
-    if job.finished or job.lease_until is not None:
-        return None
-    queues = jobs.waiting_steps(conn, job.id)
-    if any(queues.values()) and job.pool_id and pools.by_id(conn, job.pool_id).paused:
-        return "The pool is paused. This job goes on when it is resumed."
-    for queue in queues.keys() - workers.by_queue(conn).keys():
-        needs = " It needs the neural extra, and uses a GPU if it has one." * (queue == "gpu")
-        return f"Waiting for a worker on the {queue} queue: none is running.{needs}"
-    return None
-
-
-def reading(conn: sa.Connection, job: Job, model_id: int | None) -> Reading | None:
-    """Ask for what a job on listed candidates stores under this model."""
-    if KINDS[job.kind].request is not Scoring or not job.request or model_id is None:
-        return None
-    if (request := Scoring.model_validate(job.request)).keys is None:
-        return None
-    model = models.by_id(conn, model_id)
-    return Reading(conn, model, compact(request.keys), request.method, request.advice)
-
-
-def listed_results(
-    conn: sa.Connection, job: Job, ahead: Reading | None = None
-) -> list[Result] | None:
-    """What a finished job on listed candidates found, in their order, less any since erased.
-
-    `ahead` is a `reading` that was asked for after the job's row, on a guess at its model.
-    """
-    if job.state != "done" or KINDS[job.kind].request is not Scoring:
-        return None
-    if not job.result or "profiles" not in job.result:
-        return None
-    if ahead is None or ahead.model.id != job.result["model_id"]:
-        ahead = reading(conn, job, job.result["model_id"])
-    names = list(map(tuple, job.result["profiles"]))
-    found = ahead.pick(names) if ahead else {}
-    return [found[name] for name in names if name in found]
+def go_live(
+    conn: sa.Connection, ctx: Context, pool: Pool, model: Version, reason: str, *, manual: bool
+) -> Pool:
+    """The caller has the pool's exclusive lock, and then queues its re-score."""
+    before = pool.live_model_id
+    models.make_live(conn, pool, model, ctx.actor.name, reason, manual=manual)
+    pools.update(conn, pool.id, intake_spec=intake_spec(conn, pool, pool.spec).model_dump_json())
+    ctx.log(conn, "model.promoted", pool.id, version=model.version, reason=reason)
+    on_everyone = ("rescore", "explain", "advise")
+    for job in jobs.recent(conn, pool.id, states=jobs.UNFINISHED, kinds=on_everyone, limit=None):
+        if job.kind == "rescore" or job.result is not None:  # its chunks name the old model
+            jobs.end(conn, job.id, "cancelled", f"Model version {model.version} went live.")
+    pool = pools.by_id(conn, pool.id)
+    uses_gan = pool.spec.model.gan or models.has_gan(conn, before)
+    if uses_gan and model.card.kind != "network" and not models.has_gan(conn, model.id):
+        submit(conn, pool, "gan", OfModel(model_id=model.id), ctx.actor.name)
+    return pool

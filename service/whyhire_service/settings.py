@@ -1,29 +1,48 @@
 """What the environment says about this installation."""
 
-import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from whyhire.errors import RequestError
 
+_Words = BeforeValidator(lambda text: text.lower().replace(",", " ").split() if isinstance(text, str) else text)
 
-@dataclass(frozen=True)
-class Settings:
-    home: Path
-    database_url: str
-    broker_url: str | None  # None selects the embedded broker
-    lease_seconds: float = 30
+
+class Settings(BaseSettings):
+    """Each field is the variable `WHYHIRE_` and its name."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="WHYHIRE_", env_ignore_empty=True, str_strip_whitespace=True, validate_assignment=True
+    )
+
+    home: Path = Path("~/.whyhire")
+    database_url: str = ""  # by default, SQLite in `home`
+    broker_url: str | None = None  # None selects the embedded broker
+    public_url: str | None = None
+    lease_seconds: float = Field(default=30, gt=0, allow_inf_nan=False)
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error", "critical"], BeforeValidator(str.lower)
+    ] = "info"
+    rate_limit: float = Field(default=10_000, gt=0, allow_inf_nan=False)
+    webhook_networks: Annotated[list[str], NoDecode, _Words] = []
+    greenhouse_key: str | None = None
+    greenhouse_hosts: Annotated[list[str], NoDecode, _Words] = ["*.greenhouse.io"]
 
     @classmethod
     def from_environment(cls) -> Self:
-        home = Path(os.environ.get("WHYHIRE_HOME") or "~/.whyhire").expanduser().resolve()
-        return cls(
-            home=home,
-            database_url=os.environ.get("WHYHIRE_DATABASE_URL") or f"sqlite:///{home}/whyhire.db",
-            broker_url=os.environ.get("WHYHIRE_BROKER_URL") or None,
-            lease_seconds=positive_number("WHYHIRE_LEASE_SECONDS", cls.lease_seconds),
-        )
+        try:
+            return cls()
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = f"WHYHIRE_{problem['loc'][0]}".upper()
+            raise RequestError(f"{name} is not valid. {problem['msg']}.") from None
+
+    def model_post_init(self, _: Any) -> None:
+        self.home = self.home.expanduser().resolve()
+        self.database_url = self.database_url or f"sqlite:///{self.home}/whyhire.db"
 
     def make_home(self) -> Path:
         try:
@@ -31,10 +50,3 @@ class Settings:
         except OSError as error:
             raise RequestError(f"Cannot create {self.home}: {error}. Set WHYHIRE_HOME.") from None
         return self.home
-
-
-def positive_number(variable: str, default: float) -> float:
-    text = os.environ.get(variable) or str(default)
-    if not text.replace(".", "", 1).isdecimal() or not float(text):
-        raise RequestError(f"{variable} must be a positive number, not {text!r}.")
-    return float(text)

@@ -90,8 +90,8 @@ greenhouse_orders = sa.Table(
     owner("pool_id", "pools.id"),
     sa.Column("url", sa.Text),  # for the callback
     sa.Column("candidate_id", BigId, index=True),
-    sa.Column("application", sa.Text),  # these two are kept only until the candidate is found
-    sa.Column("email_key", sa.Text),
+    sa.Column("application", sa.Text),
+    sa.Column("email_key", sa.Text),  # kept only until the candidate is found
     required("failures", sa.Integer),
     sa.Column("due_at", sa.Float, index=True),  # of the callback; null once made or given up
     sa.Column("callback", sa.Text),  # how its last attempt ended

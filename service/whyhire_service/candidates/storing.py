@@ -1,128 +1,249 @@
-"""Taking in specs, files and candidates."""
+"""Storing what a file, a program or a person says of candidates. Only changes are written."""
 
+import time
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import IO
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+import orjson
 import sqlalchemy as sa
 
-from whyhire.errors import ConflictError, IntakeError, RequestError
+from whyhire.errors import IntakeError, RequestError
+from whyhire.intake.conversion import profile_columns
 from whyhire.intake.record import read_id, read_record
-from whyhire.records import Record
-from whyhire.spec import Spec
-from whyhire_db import arrivals
-from whyhire_db.stores.jobs import files, jobs
-from whyhire_db.stores.pools import log, models, pools
-from whyhire_db.stores.results.advice import Options
-from whyhire_db.arrivals import Arrival, Stored
+from whyhire_db.stores.candidates import candidates, outcomes, profiles
+from whyhire_db.stores.candidates.candidates import Held, Upserts
+from whyhire_db.stores.candidates.profiles import Layout, Packed, Profile
+from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.candidates.profiles import Layout
-from whyhire_db.stores.candidates.outcomes import Origin
+from whyhire_db.stores.pools import models, pools
 from whyhire_db.stores.pools.pools import Pool
-from whyhire_worker.dispatch.dispatcher import Dispatcher, submit
-from whyhire_service.queue.requests import Importing, Scoring
+from whyhire_db.stores.results.advice import Options
+from whyhire_service.candidates.decisions import Decisions, Origin
+from whyhire_service.candidates.merging import Merge
+from whyhire_service.context import Context, Permission, Receipt, requires
+from whyhire_service.queue.requests import Scoring
+from whyhire_service.queue.submit import submit
 
 
 @dataclass(frozen=True)
 class Submission:
-    """What a caller says of one candidate. Without `features`, the profile stays as it is."""
+    """What a caller says of one candidate. Without `features`, the profile stays as it is.
+
+    From a page, `features` has only the values to change. Otherwise it is the whole profile.
+    """
 
     id: str
-    features: dict[str, object] | None = None
-    protected: dict[str, object] | None = None
-    contact: dict[str, object] | None = None
+    features: Mapping[str, object] | None = None
+    protected: Mapping[str, object] | None = None
+    contact: Mapping[str, object] | None = None
     outcome: object = None
 
 
-@dataclass(frozen=True)
-class Received:
-    """A stored upload, under the id that its job will have."""
+class Facts(NamedTuple):
+    """A submission or a file's row, once it has been read by the spec."""
 
-    job_id: str
-    size: int
-
-
-def put_spec(conn: sa.Connection, name: str, spec: Spec, actor: str) -> tuple[Pool, bool]:
-    """The pool, and whether it is new. A changed spec takes effect through the next model."""
-    if created := pools.create(conn, name, spec, actor):
-        return created, True
-    pool = pools.lock_exclusive(conn, pools.get(conn, name).id)
-    if spec.model_dump_json() != pool.spec.model_dump_json():
-        live = models.live(conn, pool)
-        intake = pools.intake_spec(spec, live.card.spec if live else None)
-        pools.update(
-            conn, pool.id, spec=spec.model_dump_json(), intake_spec=intake.model_dump_json()
-        )
-        log.record(conn, actor, "pool.spec_changed", pool.id, spec=spec.dumps())
-    return pools.by_id(conn, pool.id), False
+    id: str
+    layout: Layout
+    profile: Packed | None
+    protected: dict[str, Any]
+    contact: dict[str, str | None]  # "name" and "email"
+    positive: bool | None
+    outcome_word: str | None
 
 
+class Stored(NamedTuple):
+    id: str
+    key: int
+    version: int
+    created: bool
+    changed: bool  # whether this is a new profile version
+
+
+@requires(Permission.STORE)
 def put_candidates(
-    conn: sa.Connection, pool_id: int, submissions: Sequence[Submission], origin: Origin
+    ctx: Context, pool_name: str, submissions: Sequence[Submission], origin: Origin
 ) -> tuple[list[Stored], Job | None]:
     """Store all of them or none. New profiles get one job, if the pool has a live model."""
-    pool, before = arrivals.hold(conn, pool_id, [read_id(given.id) for given in submissions])
-    layout = Layout.of(pool.intake_spec)
-    arrived = [_arrival(pool.intake_spec, layout, submission) for submission in submissions]
-    if repeated := [id_ for id_, count in Counter(a.id for a in arrived).items() if count > 1]:
+    added: Job | None = None
+
+    def effect(conn: sa.Connection) -> Receipt:
+        nonlocal added
+        pool = pools.lock_shared(conn, ctx.pool(conn, pool_name).id, intake=True)
+        stored, added = store_submissions(conn, ctx, pool, submissions, origin)
+        # Without the ids, which a repeat brings with it.
+        return {"job": added and added.id, "stored": [entry[1:] for entry in stored]}
+
+    receipt = ctx.once(effect)
+    if receipt["job"] and not added:
+        with ctx.read() as conn:
+            added = jobs.get(conn, receipt["job"])
+    pairs = zip(submissions, receipt["stored"], strict=True)
+    return [Stored(read_id(given.id), *entry) for given, entry in pairs], added
+
+
+def store_submissions(
+    conn: sa.Connection, ctx: Context, pool: Pool, submissions: Sequence[Submission], origin: Origin
+) -> tuple[list[Stored], Job | None]:
+    """`put_candidates` for a use case that has taken the pool's intake lock."""
+    whole = () if origin.source == "page" else required_features(conn, pool)
+    facts = [_read(pool, given, whole, origin.source == "page") for given in submissions]
+    if repeated := [id_ for id_, count in Counter(f.id for f in facts).items() if count > 1]:
         raise RequestError(f"The id {repeated[0]!r} is given more than once. Send each once.")
-    stored = arrivals.store(conn, pool, before, arrived, origin)
+    stored = Writer(conn, pool, origin, ctx.actor.name).store(facts)
+    if (created := [entry.id for entry in stored if entry.created]):
+        candidates.unmark_erased(conn, pool, created)  # they have applied again
     about = stored[0].key if len(stored) == 1 else None
-    changed = tuple(candidate.key for candidate in stored if candidate.changed)
-    decisions = sum(arrival.outcome is not None for arrival in arrived)
-    detail = {"profiles": len(changed), "outcomes": decisions}
-    log.record(conn, origin.actor, "candidates.stored", pool.id, about, **detail)
+    changed = tuple(entry.key for entry in stored if entry.changed)
+    detail = {"profiles": len(changed), "outcomes": sum(f.positive is not None for f in facts)}
+    ctx.log(conn, "candidates.stored", pool.id, about, **detail)
     if not changed or pool.live_model_id is None:
         return stored, None
     request = Scoring(keys=changed, advice=Options())
-    return stored, submit(conn, pool, "score", request, origin.actor, about=about)
+    return stored, submit(conn, pool, "score", request, ctx.actor.name, about=about)
 
 
-def _arrival(spec: Spec, layout: Layout, given: Submission) -> Arrival:
-    id_ = read_id(given.id)
+def required_features(conn: sa.Connection, pool: Pool) -> Collection[str]:
+    """What a file must have: the live model's features or, before there is one, the first spec's."""
+    if pool.live_model_id is not None:
+        return models.by_id(conn, pool.live_model_id).card.spec.features
+    first = next(iter(profiles.layouts_of(conn, pool.id).values()), None)
+    return [name for name in pool.spec.features if first is None or name in first.formats]
+
+
+def _read(pool: Pool, given: Submission, whole: Collection[str], partial: bool) -> Facts:
+    id_, spec = read_id(given.id), pool.intake_spec
     try:
         row = read_record(spec, given.features or {}, given.protected, given.contact, given.outcome)
     except IntakeError as error:
         raise IntakeError(f"Candidate {id_!r}: {error}") from None
-    profile = None if given.features is None else layout.pack_one(row.features | row.context)
-    return Arrival(id_, profile, row.protected, row.contact, row.outcome)
+    values = row.features | row.context
+    known = (name for name, value in values.items() if value is not None)
+    layout = Layout.of(spec, {*(given.features or ()), *known, *whole, *(() if partial else spec.context)})
+    profile = None if given.features is None else layout.pack_one(values)
+    return Facts(id_, layout, profile, row.protected, row.contact, row.outcome, row.outcome_word)
 
 
-def start_import(
-    dispatcher: Dispatcher, pool: Pool, stream: IO[bytes], request: Importing, actor: str
-) -> Job:
-    refuse_second_import(pool)
-    return upload(dispatcher, pool, "import", stream, request, actor)
+@dataclass
+class Writer:
+    """Stores one batch, in a transaction that has the pool's intake lock."""
 
+    conn: sa.Connection
+    pool: Pool
+    origin: Origin
+    actor: str
+    counts: Counter[str] = field(default_factory=Counter)
+    conflicts: list[tuple[int, str]] = field(default_factory=list)  # a key and a column
 
-def upload(
-    dispatcher: Dispatcher, pool: Pool, kind: str, stream: IO[bytes], request: Record, actor: str
-) -> Job:
-    """Store a file, then the job that reads it."""
-    received = receive(dispatcher, pool, stream)
-    with dispatcher.write() as conn:
-        return submit_upload(conn, pool, kind, received, request, actor)
+    def store(self, batch: Sequence[Facts]) -> list[Stored]:
+        """The ids must be distinct."""
+        conn, pool = self.conn, self.pool
+        held = candidates.held(conn, pool, [facts.id for facts in batch])
+        said = outcomes.statements(conn, [old.key for old in held.values()]) if held else {}
+        self._upserts = Upserts(pool.id, time.time())
+        self._layout_ids: dict[int, tuple[Layout, int]] = {}
+        self._decisions = Decisions(self.origin, self.actor, said)
+        stored, next_key = [], pool.keys.stop
+        for facts in batch:
+            if (old := held.get(facts.id)) is None:
+                stored.append(self._add(facts, next_key))
+                next_key += 1
+            else:
+                stored.append(self._update(facts, old))
+        self._upserts.write(conn)
+        if next_key > pool.keys.stop:
+            pools.update(conn, pool.id, keys_issued=next_key - pool.keys.start)
+            self.counts["created"] = next_key - pool.keys.stop
+        decisions = self._decisions
+        if decisions.added or decisions.amended:
+            outcomes.save(conn, decisions.added, decisions.amended.values())
+        if decisions.news:
+            outcomes.count_news(conn, pool.id, decisions.news)
+        self.counts += decisions.counts
+        return stored
 
+    def _layout_id(self, layout: Layout) -> int:
+        if id(layout) not in self._layout_ids:  # hashing a layout for each row would be slow
+            self._layout_ids[id(layout)] = layout, profiles.layout_id(self.conn, self.pool.id, layout)
+        return self._layout_ids[id(layout)][1]
 
-def receive(dispatcher: Dispatcher, pool: Pool, stream: IO[bytes]) -> Received:
-    job_id = jobs.new_id()
-    if not (size := files.receive(dispatcher.db, pool.id, job_id, files.UPLOAD, stream)):
-        raise IntakeError("The file is empty.")
-    return Received(job_id, size)
+    def _add(self, facts: Facts, key: int) -> Stored:
+        if facts.profile is None:
+            raise RequestError(f"The candidate {facts.id!r} is new, so send their features too.")
+        self._upserts.add(key, facts.id, facts.contact, facts.protected)
+        self._upserts.add_profile(key, 1, self._layout_id(facts.layout), facts.profile)
+        if facts.positive is not None or facts.outcome_word:
+            self._decisions.record(key, 1, facts.positive, facts.outcome_word, None)
+        return Stored(facts.id, key, 1, created=True, changed=True)
 
+    def _update(self, facts: Facts, old: Held) -> Stored:
+        key, merge = old.key, Merge.start(self.origin.source == "import", old.file_values)
+        before = dict(merge.file_values)
+        contact = {"name": old.name, "email": old.email}
+        if new_contact := merge.changes("contact", contact, facts.contact):
+            self._upserts.set_contact(key, old.id, contact | new_contact)
+        groups = orjson.loads(old.protected or "{}")
+        if new_groups := merge.changes("protected", groups, facts.protected):
+            self._upserts.set_protected(key, groups | new_groups)
+        new_values = self._update_profile(facts, old, merge)
+        version = old.version + bool(new_values)
+        mended = self._correct(facts, old, merge, new_values) if self.origin.correction else False
+        decision = self._decide(facts, old, version)
+        if merge.file_values != before:
+            self._upserts.set_file_values(key, merge.file_values)
+        for section, name in merge.conflicts:
+            column = getattr(self.pool.spec.contact, name) if section == "contact" else name
+            self.conflicts.append((key, column))
+        updated = new_contact or new_groups or new_values or mended or decision == "changed"
+        self.counts["updated" if updated else "unchanged"] += 1
+        return Stored(old.id, key, version, created=False, changed=bool(new_values))
 
-def submit_upload(
-    conn: sa.Connection, pool: Pool, kind: str, file: Received, request: Record, actor: str
-) -> Job:
-    log.record(conn, actor, f"{kind}.requested", pool.id, job=file.job_id, bytes=file.size)
-    return submit(conn, pool, kind, request, actor, job_id=file.job_id)
+    def _update_profile(self, facts: Facts, old: Held, merge: Merge) -> dict[str, Any]:
+        """Store a new version if any value changes, and return those that do."""
+        if facts.profile is None or (
+            not merge.file_values
+            and facts.profile == (old.numbers, old.words)
+            and old.layout_id == self._layout_id(facts.layout)
+        ):
+            return {}
+        spec, layout = self.pool.intake_spec, profiles.layout_by_id(self.conn, old.layout_id)
+        values = Profile(0, layout, layout.unpack_one(old.numbers, old.words), 0).written_for(spec)
+        held = {name: values[name] for name in profile_columns(spec) if name in values}
+        said = facts.layout.unpack_one(*facts.profile)
+        if self.origin.source == "api":  # what only a rollback would need is kept
+            said = {name: None for name in held if name in self.pool.spec.features} | said
+        if not (changes := merge.changes("profile", held, said)):
+            return {}
+        values = dict.fromkeys(said) | held | changes
+        merged = Layout.of(spec, values)
+        packed = merged.pack_one(values)
+        self._upserts.add_profile(old.key, old.version + 1, self._layout_id(merged), packed)
+        decided = self._decisions.standing(old.key)
+        if decided and decided.positive is not None and not self.origin.correction:
+            self._decisions.news += not changes.keys() <= held.keys()  # a newly collected feature
+            same = facts.positive in (None, decided.positive)
+            self.counts["changed_after_decision"] += same and not changes.keys().isdisjoint(held)
+        return changes
 
+    def _correct(self, facts: Facts, old: Held, merge: Merge, changes: dict[str, Any]) -> bool:
+        """A page corrects the values that it changes, and a file or a program all that it gives."""
+        if facts.profile is None:
+            return False
+        if self.origin.source == "page":
+            self._decisions.correct_values(old.key, profiles.history(self.conn, old.key), changes)
+            return False
+        given = facts.layout.unpack_one(*facts.profile).items()
+        names = [n for n, value in given if value is not None and not merge.overruled("profile", n)]
+        return self._decisions.correct(old.key, old.version + bool(changes), {*names, *changes})
 
-def refuse_second_import(pool: Pool) -> None:
-    if pool.spec.id is None and pool.keys_issued:
-        raise ConflictError(
-            f"The pool {pool.name!r} has no id column, so its ids are row numbers, and a second "
-            'file would overwrite other people. Set id = "COLUMN" in the spec of a new pool, and '
-            "import both files there."
-        )
+    def _decide(self, facts: Facts, old: Held, version: int) -> str:
+        if facts.positive is None and not facts.outcome_word:
+            return "unchanged"
+        result = None
+        if old.result_model_id and old.result_version:
+            result = models.by_id(self.conn, old.result_model_id).version, old.result_version
+        effect = self._decisions.record(old.key, version, facts.positive, facts.outcome_word, result)
+        if effect == "conflict":
+            self.conflicts.append((old.key, self.pool.spec.outcome.column))
+        return effect

@@ -2,21 +2,27 @@
 
 import logging
 import time
-import uuid
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 from importlib.util import find_spec
 
-import orjson
 from celery import Celery
 from kombu.exceptions import ChannelError
 
 from whyhire.errors import RequestError
 from whyhire_service.settings import Settings
 
+if TYPE_CHECKING:
+    import redis
+
 TASK = "whyhire.run"
 # In order of priority, each with the seconds after which a stuck job's process is killed.
 QUEUES = {"single": 600, "bulk": 2 * 3600, "train": 6 * 3600, "gpu": 6 * 3600}
-_REST_SECONDS = 3
+_RETRY_SECONDS = 3
+_DONE_CHANNEL = "whyhire.done"
 
 logger = logging.getLogger(__name__)
 
@@ -67,42 +73,34 @@ def make_celery(settings: Settings, *, impatient: bool) -> Celery:
     return app
 
 
-def _message(job_id: str, queue: str) -> dict[str, object]:
-    """A task in Celery's message protocol 2. `send_task` is slower to make one than to send it."""
-    return {
-        "body": orjson.dumps([[job_id], {}, {}]),
-        "headers": {"task": TASK, "id": uuid.uuid4().hex, "timelimit": [QUEUES[queue], None]},
-        "routing_key": queue,
-        "content_type": "application/json",
-        "content_encoding": "utf-8",
-    }
-
-
 class Broker:
+    """Publishes job ids and, on Redis, the ids of jobs that are done. Either may be lost."""
+
     def __init__(self, settings: Settings) -> None:
+        self.subscribed = False  # whether this process hears of jobs that are done
+        self._url = settings.broker_url
         self._celery = make_celery(settings, impatient=True)
-        self._resting_until = 0.0
+        self._retry_at = self._notify_at = 0.0
+        self._subscriber: threading.Thread | None = None
 
     def publish(self, jobs: Iterable[tuple[str, str]]) -> bool:
-        """Try to announce each (job id, queue). The sweeper makes up for what fails here."""
+        """Try to send each (job id, queue). The sweeper makes up for what fails here."""
         with self._celery.producer_or_acquire() as producer:
-            # Otherwise every request would wait out the timeout of a broker that is down.
-            if time.monotonic() < self._resting_until:
+            # A circuit breaker, or every request would wait out the timeout of a dead broker.
+            if time.monotonic() < self._retry_at:
                 return False
-            if self._resting_until:
-                self._rest()  # one caller finds out whether it is back
+            if self._retry_at:  # one caller finds out whether it is back
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
             try:
                 for job_id, queue in jobs:
-                    producer.publish(**_message(job_id, queue))
+                    options = {"queue": queue, "time_limit": QUEUES[queue], "ignore_result": True}
+                    self._celery.send_task(TASK, [job_id], producer=producer, **options)
             except Exception as error:
-                self._rest()
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
                 logger.warning("The broker took no message (%s)", type(error).__name__)
                 return False
-            self._resting_until = 0.0
+            self._retry_at = 0.0
             return True
-
-    def _rest(self) -> None:
-        self._resting_until = time.monotonic() + _REST_SECONDS
 
     def depth(self, queue: str) -> int | None:
         """How many messages wait in a queue, or None if the broker does not answer."""
@@ -114,3 +112,33 @@ class Broker:
         except Exception as error:
             logger.warning("The broker did not answer (%s)", type(error).__name__)
             return None
+
+    @cached_property
+    def _redis(self) -> "redis.Redis":
+        import redis  # the embedded broker does without
+
+        limits = {"socket_timeout": 1, "socket_connect_timeout": 1, "retry": None}
+        return redis.Redis.from_url(str(self._url), socket_keepalive=True, **limits)
+
+    def notify_done(self, job_id: str) -> None:
+        if self._url is not None and time.monotonic() > self._notify_at:
+            try:
+                self._redis.publish(_DONE_CHANNEL, job_id)
+            except Exception:  # otherwise each job would wait out the timeout of a frozen Redis
+                self._notify_at = time.monotonic() + 10
+
+    def subscribe(self, on_done: Callable[[str], None]) -> None:
+        """Pass on each id, in a thread that ends with its connection. Call it again then."""
+        if self._url is not None and not (self._subscriber and self._subscriber.is_alive()):
+            self._subscriber = threading.Thread(target=self._relay, args=(on_done,), daemon=True)
+            self._subscriber.start()
+
+    def _relay(self, on_done: Callable[[str], None]) -> None:
+        with suppress(Exception), self._redis.pubsub() as channel:
+            channel.subscribe(_DONE_CHANNEL)
+            while True:
+                if message := channel.get_message(timeout=60):
+                    self.subscribed = True
+                    if message["type"] == "message":
+                        on_done(message["data"].decode())
+        self.subscribed = False

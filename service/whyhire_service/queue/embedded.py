@@ -17,10 +17,10 @@ from typing import Any
 from kombu.transport import virtual
 from kombu.utils import json
 
-from whyhire_service.queue.messages import Wary, note_dropped
+from whyhire_service.queue.messages import ValidatingTransport, note_dropped
 
 POLL_SECONDS = 0.01
-_BELL = "bell"
+_WAKE_PIPE = "bell"
 
 
 class Channel(virtual.Channel):
@@ -47,23 +47,23 @@ class Channel(virtual.Channel):
         draft.write_text(json.dumps(message))
         draft.rename(draft.with_suffix(".json"))
         with suppress(OSError):  # nobody listens
-            bell = os.open(self._folder(queue) / _BELL, os.O_WRONLY | os.O_NONBLOCK)
-            with os.fdopen(bell, "wb", buffering=0) as pipe:
+            descriptor = os.open(self._folder(queue) / _WAKE_PIPE, os.O_WRONLY | os.O_NONBLOCK)
+            with os.fdopen(descriptor, "wb", buffering=0) as pipe:
                 pipe.write(b"!")
 
     def basic_consume(self, queue: str, *arguments: Any, **options: Any) -> None:
         super().basic_consume(queue, *arguments, **options)
-        path = self._folder(queue) / _BELL
+        path = self._folder(queue) / _WAKE_PIPE
         with suppress(OSError):  # not every file system has named pipes
             path.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):
                 os.mkfifo(path, 0o600)
-            bell = os.open(path, os.O_RDWR | os.O_NONBLOCK)
-            self.connection.loop.add_reader(bell, self._answer, bell)
+            descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+            self.connection.loop.add_reader(descriptor, self._wake, descriptor)
 
-    def _answer(self, bell: int) -> None:
-        with suppress(BlockingIOError):  # another worker heard it first
-            os.read(bell, 2**16)
+    def _wake(self, descriptor: int) -> None:
+        with suppress(BlockingIOError):  # another worker read it first
+            os.read(descriptor, 2**16)
         self.fill()
 
     def _get(self, queue: str, timeout: float | None = None) -> dict:
@@ -91,7 +91,7 @@ class Channel(virtual.Channel):
                     self.connection._deliver(self._get(queue), queue)
 
 
-class Transport(Wary):
+class Transport(ValidatingTransport):
     """It runs on Celery's event loop. Without that, the worker's children share one lock on their
     task pipe, and an idle child that is killed takes the lock with it, stalling the worker."""
 

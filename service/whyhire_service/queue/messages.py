@@ -1,9 +1,7 @@
 """Dropping what is not one of our messages. Celery would exit on it, and no job depends on it."""
 
 import logging
-from contextlib import nullcontext
-from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 from kombu.transport import redis, virtual
 from pydantic import Base64Bytes, BaseModel, Field, ValidationError
@@ -33,7 +31,7 @@ def note_dropped() -> None:
     logger.warning("Dropped an unreadable message")
 
 
-class Wary(virtual.Transport):
+class ValidatingTransport(virtual.Transport):
     def _deliver(self, message: object, queue: str) -> None:
         try:
             _Envelope.model_validate(message)
@@ -43,19 +41,7 @@ class Wary(virtual.Transport):
             super()._deliver(message, queue)
 
 
-class RedisChannel(redis.Channel):
-    @cached_property
-    def _shared_client(self) -> Any:
-        return self._create_client()
-
-    def conn_or_acquire(self, client: Any = None) -> nullcontext[Any]:
-        """kombu would build a client for each message, which takes as long as sending it."""
-        return nullcontext(client or self._shared_client)
-
-
-class RedisTransport(Wary, redis.Transport):
-    Channel = RedisChannel
-
+class RedisTransport(ValidatingTransport, redis.Transport):
     def on_readable(self, fileno: int) -> None:
         try:
             super().on_readable(fileno)

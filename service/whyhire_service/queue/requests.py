@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from whyhire.records import Record
 from whyhire_db.stores.results.advice import Options
-from whyhire_db.bulk import Ids, compact
 
 
 class Scoring(Record):
@@ -16,18 +15,13 @@ class Scoring(Record):
     method: str | None = None  # an explanation to store beside the model's default one
     advice: Options | None = None
 
-    @property
-    def chosen(self) -> Ids | None:
-        if self.span is not None:
-            return range(*self.span)
-        return None if self.keys is None else compact(self.keys)
-
 
 class Importing(Record):
     automatic: bool = False
     score_shown: bool | None = None
     advice: bool | None = None  # by default, the pool's setting
     train: bool = False  # whether a training job follows
+    correction: bool = False  # whether its values also replace those that training sees
 
 
 class Training(Record):

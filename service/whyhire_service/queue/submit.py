@@ -1,56 +1,28 @@
 """Adding jobs: the row is committed first, and only then is its id published."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 
 from whyhire.records import Record
+from whyhire_db.bulk import Ids, compact
+from whyhire_db.engine import after_commit
 from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.pools import models
-from whyhire_db.engine import Database, after_commit
 from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.pools.models import Version
 from whyhire_db.stores.pools.pools import Pool
-from whyhire_service.settings import Settings
-from whyhire_service.queue.broker import Broker
-from whyhire_worker.dispatch.endings import Endings
 from whyhire_service.queue.requests import KINDS, Scoring
 
 FEW = 100  # candidates; a job about more goes on the bulk queue
-_TORCH_FREE = ("import",)
-
-
-class Dispatcher:
-    """One process's way to the database and the broker. Make it after forking."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.db = Database(settings)
-        self.broker = Broker(settings)
-        self.endings = Endings(settings.broker_url)
-
-    def read(self) -> sa.Connection:
-        return self.db.read()
-
-    @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        """A transaction in which jobs can be added."""
-        with self.db.write() as conn:
-            yield conn.execution_options(broker=self.broker)
+# Candidates in a chunk: under a tenth of a second of writing, which is how long others may wait.
+CHUNK = 25_000
+SLOW_CHUNK = 1_000
 
 
 def submit(
-    conn: sa.Connection, pool: Pool, kind: str, request: Record, actor: str, **options: Any
-) -> Job:
-    """Add one job. The options are `draft`'s."""
-    job = draft(conn, pool, kind, request, actor, **options)
-    add(conn, [job])
-    return job
-
-
-def draft(
     conn: sa.Connection,
     pool: Pool,
     kind: str,
@@ -60,12 +32,62 @@ def draft(
     about: int | None = None,
     job_id: str | None = None,
 ) -> Job:
+    job = replace(_job(conn, pool, kind, request, actor), about=about, id=job_id or jobs.new_id())
+    jobs.add(conn, [job])
+    publish_after_commit(conn, [job])
+    return job
+
+
+def enqueue_chunks(
+    conn: sa.Connection,
+    parent: Job,
+    pool: Pool,
+    model: Version,
+    keys: Ids,
+    request: Scoring,
+    weight: float,
+) -> None:
+    """Queue chunks that score these candidates. The claimed parent is done when they all are.
+
+    `weight` is their share of its progress.
+    """
+    quick = model.card.exact and request.method in (None, "exact") and request.advice is None
+    size = CHUNK if quick else SLOW_CHUNK
+    pinned = request.model_copy(update={"keys": None, "span": None, "model_id": model.id})
+    template = _job(conn, pool, "chunk", pinned, parent.actor)
+    chunks = [
+        replace(
+            template,
+            id=jobs.new_id(),
+            parent_id=parent.id,
+            request=(template.request or {}) | _selection(part),
+            weight=weight * len(part) / len(keys),
+        )
+        for part in (keys[start : start + size] for start in range(0, len(keys), size))
+    ]
+    if chunks:
+        jobs.expect_children(conn, parent, len(chunks))
+        jobs.add(conn, chunks)
+        publish_after_commit(conn, chunks)
+
+
+def publish_after_commit(conn: sa.Connection, queued: Sequence[Job]) -> None:
+    broker = conn.get_execution_options()["broker"]
+    after_commit(conn, lambda: broker.publish((job.id, job.queue) for job in queued))
+
+
+def _selection(keys: Ids) -> dict[str, object]:
+    keys = keys if isinstance(keys, range) else compact(keys)
+    return {"span": (keys.start, keys.stop)} if isinstance(keys, range) else {"keys": keys}
+
+
+def _job(conn: sa.Connection, pool: Pool, kind: str, request: Record, actor: str) -> Job:
     now = time.time()
     return Job(
-        id=job_id or jobs.new_id(),
+        id="",
         pool_id=pool.id,
         parent_id=None,
-        about=about,
+        about=None,
         kind=kind,
         queue=_queue(conn, pool, kind, request),
         pausable=KINDS[kind].pausable,
@@ -76,23 +98,10 @@ def draft(
     )
 
 
-def add(conn: sa.Connection, new: Sequence[Job]) -> None:
-    if new:
-        jobs.add(conn, new)
-        announce(conn, new)
-
-
-def announce(conn: sa.Connection, queued: Sequence[Job]) -> None:
-    broker = conn.get_execution_options()["broker"]
-    after_commit(conn, lambda: broker.publish((job.id, job.queue) for job in queued))
-
-
 def _queue(conn: sa.Connection, pool: Pool, kind: str, request: Record) -> str:
     """Whatever needs torch goes to the worker that has it, and nothing else waits for that one."""
-    if kind in _TORCH_FREE:
-        return KINDS[kind].queue
     model_id = getattr(request, "model_id", None) or pool.live_model_id
-    kinds = {models.by_id(conn, model_id).card.kind} if model_id else set()
+    kinds = {models.by_id(conn, model_id).card.kind} if model_id and kind != "import" else set()
     if kind == "train":
         kinds.add(pool.spec.model.kind)
     if "network" in kinds:

@@ -1,7 +1,7 @@
-"""Holding a reply until a job ends.
+"""Waiting for jobs to end.
 
 One thread in each process asks the database about all the jobs that are waited for, so a waiting
-request holds no connection, and a hundred of them cost what one does. Where Redis brings word of
+request holds no connection, and a hundred of them cost what one does. Where Redis publishes the
 jobs that are done, the thread can ask less often.
 """
 
@@ -11,10 +11,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import sqlalchemy as sa
-from flask import current_app
 
-from whyhire_db import polling
-from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_db.engine import Database
+from whyhire_db.stores.jobs import jobs
+from whyhire_service.queue.broker import Broker
 
 MAX_SECONDS = 60
 MAX_WAITERS = 192  # the server has more threads than this, so other requests are still served
@@ -23,9 +23,9 @@ _SHORTEST_REST, _LONGEST_REST = 0.0007, 0.025
 
 
 class Watcher:
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(self, db: Database, broker: Broker) -> None:
         self.serving: Callable[[], bool] = lambda: True  # a server that stops lets its waiters go
-        self._db, self._endings = dispatcher.db, dispatcher.endings
+        self._db, self._broker = db, broker
         self._waiters: dict[threading.Event, tuple[str, float]] = {}
         self._lock = threading.Lock()
         self._joined = threading.Event()
@@ -38,18 +38,18 @@ class Watcher:
             if len(self._waiters) >= MAX_WAITERS:
                 return False
             self._waiters[ended] = job_id, time.monotonic()
-            self._endings.listen(self._hear)
+            self._broker.subscribe(self._on_done)
             if self._thread is None:
                 self._thread = threading.Thread(target=self._watch, daemon=True)
                 self._thread.start()
-        first = min(seconds, _LONGEST_REST * self._endings.heard)
+        first = min(seconds, _LONGEST_REST * self._broker.subscribed)
         if not ended.wait(first):
             self._joined.set()
             ended.wait(seconds - first)
         self._release(ended)
         return True
 
-    def _hear(self, job_id: str) -> None:
+    def _on_done(self, job_id: str) -> None:
         self._release(*(e for e, (awaited, _) in self._waiters.copy().items() if awaited == job_id))
 
     def _release(self, *waiters: threading.Event) -> None:
@@ -73,13 +73,9 @@ class Watcher:
         if not (waiters := self._waiters.copy()):
             return False
         youngest = time.monotonic() - max(since for _, since in waiters.values())
-        shortest = _LONGEST_REST if self._endings.heard else _SHORTEST_REST
-        running = polling.unfinished(conn, {job_id for job_id, _ in waiters.values()})
+        shortest = _LONGEST_REST if self._broker.subscribed else _SHORTEST_REST
+        running = jobs.unfinished_among(conn, {job_id for job_id, _ in waiters.values()})
         self._release(*(ended for ended, (job_id, _) in waiters.items() if job_id not in running))
         if running:
             self._joined.wait(min(max(youngest / 100, shortest), _LONGEST_REST))
         return True
-
-
-def wait_for(job_id: str, seconds: float) -> bool:
-    return current_app.extensions["watcher"].wait(job_id, seconds)

@@ -9,18 +9,30 @@ from whyhire.errors import NotFoundError
 from whyhire.values import fold
 from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.pools import log, pools
-from whyhire_db.bulk import upsert
+from whyhire_db.bulk import Ids, among, upsert
 from whyhire_db.tables.access import greenhouse_orders as orders
-from whyhire_db.tables.candidates import candidates, identities
+from whyhire_db.tables.candidates import candidates, identities, outcomes
 
 WAIT_DAYS = 30
 _O, _I, _C = orders.c, identities.c, candidates.c
 _IN_ITS_POOL = sa.select(_I.candidate_id).where(_I.pool_id == _O.pool_id).correlate(orders)
+_OTHERS = orders.alias("others")
+# A known email may be that of an earlier application: one with an application's number for its id,
+# one that has been decided, or one that another application's order is tied to.
+_ANOTHER_APPLICATION = (
+    (sa.func.ltrim(_I.outside_id, "0123456789") == "")
+    | sa.exists()
+    .where(outcomes.c.candidate_id == _I.candidate_id, outcomes.c.positive.is_not(None))
+    .correlate(identities)
+    | sa.exists()
+    .where(_OTHERS.c.candidate_id == _I.candidate_id, _OTHERS.c.application != _O.application)
+    .correlate(identities, orders)
+)
 # The candidate whose id is the application's, or else the latest to arrive with that email.
 _MATCH = sa.func.coalesce(
     _IN_ITS_POOL.where(_I.outside_id == _O.application).scalar_subquery(),
     _IN_ITS_POOL.with_only_columns(sa.func.max(_I.candidate_id))
-    .where(_I.email_key == _O.email_key)
+    .where(_I.email_key == _O.email_key, _O.application.is_(None) | ~_ANOTHER_APPLICATION)
     .scalar_subquery(),
 )
 _WAITING = _O.candidate_id.is_(None)
@@ -75,7 +87,7 @@ def match(conn: sa.Connection, pool_id: int, only: str | None = None) -> None:
     update = orders.update().where(_O.pool_id == pool_id, _WAITING, _MATCH.is_not(None))
     if only is not None:
         update = update.where(_O.id == only)
-    conn.execute(update.values(candidate_id=_MATCH, application=None, email_key=None))
+    conn.execute(update.values(candidate_id=_MATCH, email_key=None))
 
 
 def matchable_pools(conn: sa.Connection) -> list[int]:
@@ -116,6 +128,13 @@ def update(conn: sa.Connection, order: Order, **values: object) -> None:
 def delete_waiting(conn: sa.Connection, pool_id: int, email: str) -> int:
     theirs = orders.delete().where(_O.pool_id == pool_id, _O.email_key == fold(email))
     return conn.execute(theirs).rowcount
+
+
+def delete_waiting_for(conn: sa.Connection, pool_id: int, keys: Ids) -> None:
+    """Delete the waiting orders that hold these candidates' ids or emails."""
+    named = (_I.outside_id == _O.application) | (_I.email_key == _O.email_key)
+    theirs = sa.exists().where(among(_I.candidate_id, keys), named)
+    conn.execute(orders.delete().where(_O.pool_id == pool_id, _WAITING, theirs))
 
 
 def expire(conn: sa.Connection) -> None:

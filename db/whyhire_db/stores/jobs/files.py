@@ -88,6 +88,11 @@ def delete(conn: sa.Connection, *job_ids: str) -> int:
     return conn.execute(job_files.delete().where(_F.job_id.in_(job_ids))).rowcount
 
 
+def delete_orphan(conn: sa.Connection, job_id: str) -> None:
+    """Delete an upload unless its job was committed after all."""
+    conn.execute(job_files.delete().where(_F.job_id == job_id, ~sa.exists().where(jobs.c.id == job_id)))
+
+
 def expire(conn: sa.Connection, before: float) -> None:
     """Delete old outputs and abandoned uploads."""
     needed = sa.exists().where(jobs.c.id == _F.job_id, jobs.c.finished_at.is_(None))

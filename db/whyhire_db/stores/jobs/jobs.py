@@ -25,6 +25,7 @@ State = Literal["queued", "running", "done", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
 UNPUBLISHED = {"published_at": 0.0, "publications": 0}
 MAX_STRIKES = 3
+NO_SUCH_JOB = "There is no such job. Jobs are kept for 30 days."
 _J = jobs.c
 HELD = _J.pausable & sa.exists().where(pools.c.id == _J.pool_id, pools.c.paused)
 
@@ -87,7 +88,7 @@ def add(conn: sa.Connection, new: Sequence[Job]) -> None:
 
 def get(conn: sa.Connection, job_id: str) -> Job:
     if not job_id.isalnum() or (row := conn.execute(_BY_ID, {"id": job_id}).first()) is None:
-        raise NotFoundError("There is no such job. Jobs are kept for 30 days.")
+        raise NotFoundError(NO_SUCH_JOB)
     return Job(*row)
 
 

@@ -49,6 +49,11 @@ class Version:
     card: Card
     created_at: float
 
+    def protected_inputs(self, pool: Pool) -> list[str]:
+        """Those that it was imported with, and its features that have become protected since."""
+        since = (name for name in self.card.spec.features if name in pool.spec.protected)
+        return [*self.card.protected_inputs, *since]
+
 
 @dataclass(frozen=True)
 class Promotion:

@@ -1,0 +1,152 @@
+"""Changing a pool's spec. Each edit is applied to the stored data, or refused with a way forward."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import sqlalchemy as sa
+
+from whyhire.errors import ConflictError
+from whyhire.intake.columns import Column, columns_of, feature_column
+from whyhire.intake.conversion import ValueFormat, profile_columns, reader, strict_reader
+from whyhire.intake.headers import loose
+from whyhire.intake.words import decide
+from whyhire.spec import Feature, Outcome, Spec
+from whyhire.values import fold
+from whyhire_db.stores.candidates import candidates, outcomes, profiles
+from whyhire_db.stores.candidates.candidates import Upserts
+from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_service.pools.specs import intake_spec
+
+_CHUNK = 20_000
+_RENAME = "To collect it afresh, give the column a new name in the spec and in your files."
+_UNLISTED = object()
+
+
+def apply_spec(conn: sa.Connection, pool: Pool, spec: Spec) -> int:
+    """Returns how many outcomes were relabelled. The caller has the pool's exclusive lock."""
+    if pool.keys_issued and loose(spec.id or "") != loose(pool.spec.id or ""):
+        ids = "row numbers" if pool.spec.id is None else f"from the column {pool.spec.id!r}"
+        raise ConflictError(
+            f"This pool's ids are {ids}, and other ids would name other people's records. Keep "
+            "`id` as it is, or import your files into a new pool."
+        )
+    intake = intake_spec(conn, pool, spec)
+    before = profile_columns(pool.intake_spec)
+    for name, feature in profile_columns(intake).items():
+        if feature != before.get(name):
+            _check_feature(conn, pool, name, feature)
+    _regroup(conn, pool, spec)
+    relabelled = _relabel(conn, pool, spec.outcome) if spec.outcome != pool.spec.outcome else 0
+    pools.update(conn, pool.id, spec=spec.model_dump_json(), intake_spec=intake.model_dump_json())
+    return relabelled
+
+
+def _attempt(read: Callable[[Any], Any], value: Any) -> Any:
+    with suppress(ValueError, KeyError):
+        return read(value)
+    return _UNLISTED
+
+
+def _check_feature(conn: sa.Connection, pool: Pool, name: str, feature: Feature) -> None:
+    """Every stored value must keep its meaning, under the new spec and for the live model."""
+    wanted, live = ValueFormat.of(feature), models.live(conn, pool)
+    scored_as = live.card.spec.features.get(name) if live else None
+    old = pool.intake_spec.features.get(name)
+    for layout_id, layout in profiles.layouts_of(conn, pool.id).items():
+        if (stored := layout.formats.get(name)) is None:
+            continue
+        rescaled = old is not None and _percentages_differ(name, old, feature)
+        retyped = not stored.fits(feature) and (old is None or wanted != ValueFormat.of(old))
+        if not rescaled and (not retyped or stored.kind == wanted.kind == "tags"):
+            continue
+        read = strict_reader(name, stored, feature)
+        for value in profiles.stored_values(conn, pool.keys, layout_id, name):
+            if rescaled:
+                raise ConflictError(
+                    f"With this `max`, a percentage in {name!r} would be read on another scale "
+                    f"than the stored values. Keep `max` as it was. {_RENAME}"
+                )
+            new = _attempt(read, value)
+            if new is _UNLISTED and feature.levels:
+                raise ConflictError(
+                    f"Stored profiles have {value!r} for {name!r}, so keep it among the levels. "
+                    "To rename a level, add the new name just above the old one."
+                )
+            lost = new is _UNLISTED or (stored.is_number and not wanted.is_number)
+            if not lost and scored_as and new is not None:
+                seen = reader(name, stored, scored_as)(value)
+                lost = fold(seen) != fold(reader(name, wanted, scored_as)(new))
+            if lost:
+                raise ConflictError(
+                    f"The stored values of {name!r} cannot all be read as {feature.kind} and keep "
+                    f"their meaning. Keep its kind. {_RENAME}"
+                )
+
+
+def _percentages_differ(name: str, old: Feature, new: Feature) -> bool:
+    readings = {_attempt(feature_column(name, f).read, "50%") for f in (old, new) if f.is_numeric}
+    return len(readings - {_UNLISTED}) > 1
+
+
+def _regroup(conn: sa.Connection, pool: Pool, spec: Spec) -> None:
+    """Follow a protected attribute's codes to their new labels, and check that ages are ages."""
+    columns = {column.name: column for column in columns_of(spec) if column.role == "protected"}
+    edited = {n: c for n, c in columns.items() if spec.protected[n] != pool.spec.protected.get(n)}
+    labels = {name: _new_labels(pool.spec, spec, name) for name in edited}
+    for start in range(0, len(pool.keys) if edited else 0, _CHUNK):
+        upserts = Upserts(pool.id, 0)
+        for key, groups in candidates.protected_attributes(conn, pool.keys[start:][:_CHUNK]).items():
+            new = {n: _regrouped(c, labels[n], groups[n]) for n, c in edited.items() if groups.get(n)}
+            if groups | new != groups:
+                upserts.set_protected(key, groups | new)
+        upserts.write(conn)
+
+
+def _new_labels(old: Spec, new: Spec, name: str) -> dict[str, set[str]]:
+    """By label, what its codes are called now."""
+    renamed = {fold(code): label for code, label in new.protected[name].labels.items()}
+    found: dict[str, set[str]] = {}
+    for code, label in old.protected[name].labels.items() if name in old.protected else ():
+        found.setdefault(label, set()).add(renamed.get(fold(code), label))
+    return found
+
+
+def _regrouped(column: Column, labels: dict[str, set[str]], value: Any) -> Any:
+    new, *others = labels.get(value, [value])
+    if others:
+        raise ConflictError(
+            f"The codes of {column.name!r} that are labelled {value!r} were stored as one group, so "
+            "they cannot be parted. Remove its labels, import the file again, then set the new ones."
+        )
+    if _attempt(column.read, new) is _UNLISTED:
+        raise ConflictError(f"The stored values of {column.name!r} are not ages. {_RENAME}")
+    return new or None
+
+
+def _relabel(conn: sa.Connection, pool: Pool, new: Outcome) -> int:
+    """Give each stored word the meaning that the new mapping gives it."""
+    old, labels = pool.spec.outcome, {}
+    for word, label in outcomes.words(conn, pool.keys):
+        # Where only the label was kept, it may have been any word with that meaning.
+        words = [word] if word else old.positive if label else old.negative
+        meanings = {_attempt(lambda w: decide(fold(w), new), w) for w in words}
+        implied = not words or (word and _attempt(lambda w: decide(fold(w), old), word) is _UNLISTED)
+        if implied and meanings <= {_UNLISTED} and set(old.positive) == set(new.positive) and (
+            words or not new.undecided or new.undecided == old.undecided
+        ):
+            continue  # it was read as the opposite of the positives, and still would be
+        if word and meanings == {_UNLISTED}:
+            raise ConflictError(
+                f"Stored outcomes say {word!r}. So that nothing becomes a rejection by accident, "
+                "list it under [outcome] as positive, negative or undecided."
+            )
+        if len(meanings) != 1 or _UNLISTED in meanings:
+            raise ConflictError(
+                "Some outcomes were stored without their own words, so this mapping cannot be "
+                "applied to them. Import their file again, which stores the words, then save it."
+            )
+        if meanings != {label}:
+            labels[word, label] = meanings.pop()
+    return outcomes.relabel(conn, pool.keys, labels) if labels else 0

@@ -1,0 +1,75 @@
+"""Reading results: one candidate's, the feed of all of them, and exports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from whyhire.explain.reasons import Reasons, reasons
+from whyhire_db.stores.candidates import profiles
+from whyhire_db.stores.candidates.candidates import Candidate
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.pools.models import Version
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results import exports, feed, results
+from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.results.feed import Erasure
+from whyhire_db.stores.results.results import Result
+from whyhire_service.candidates.reading import CandidateRef, find, visible_values
+from whyhire_service.context import Context, Permission, requires
+
+
+@dataclass(frozen=True)
+class CurrentResult:
+    candidate: Candidate
+    model: Version
+    result: Result
+    reasons: Reasons
+    pending: bool  # a newer profile, or a new live model, is still to be scored
+
+
+def current_result(conn: sa.Connection, pool: Pool, candidate: Candidate) -> CurrentResult:
+    result = results.current(conn, candidate)
+    model = models.get(conn, pool, result.model)
+    spec = model.card.spec
+    values = visible_values(pool, profiles.get(conn, candidate.key, result.profile), spec)
+    why = reasons(spec, values, result.contributions, result.base_value)
+    pending = (model.id, result.profile) != (pool.live_model_id, candidate.version)
+    return CurrentResult(candidate, model, result, why, pending)
+
+
+@requires(Permission.READ)
+def get_result(ctx: Context, pool_name: str, who: CandidateRef) -> CurrentResult:
+    with ctx.read() as conn:
+        pool = ctx.pool(conn, pool_name)
+        return current_result(conn, pool, find(conn, pool, who))
+
+
+@requires(Permission.READ)
+def list_results(ctx: Context, pool_name: str, who: CandidateRef) -> list[Result]:
+    """Across profile and model versions, newest first."""
+    with ctx.read() as conn:
+        pool = ctx.pool(conn, pool_name)
+        return results.history(conn, pool, find(conn, pool, who))
+
+
+@requires(Permission.READ)
+def read_feed(ctx: Context, pool_name: str, after: str, limit: int) -> tuple[list[Result | Erasure], str]:
+    """The changes past a cursor, and the next cursor."""
+    with ctx.read() as conn:
+        pool = ctx.pool(conn, pool_name)
+        page = feed.read(conn, pool, feed.position(pool, after), limit)
+    return [entry for _, entry in page.entries], feed.cursor(pool, page.next)
+
+
+@requires(Permission.READ)
+def export_results(
+    ctx: Context, pool_name: str, format: Literal["csv", "parquet"], advice: Options | None = None
+) -> Iterator[bytes]:
+    """Everyone's result under the live model, in pieces that are made as they are read."""
+    with ctx.write() as conn:
+        pool = ctx.pool(conn, pool_name)
+        model = models.require_live(conn, pool)
+        ctx.log(conn, "results.exported", pool.id, format=format)
+    return exports.encode(exports.result_tables(ctx.service.db, pool, model, advice), format)
