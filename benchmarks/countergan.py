@@ -14,9 +14,9 @@ from functools import partial
 from benchmarks.harness import load_pool, print_table, timed
 from whyhire.neural.tables import NAMES, metrics_table
 from whyhire_training import train
-from whyhire_training.compare import compare
+from whyhire_training.compare_advice import compare
+from whyhire_training.fitting.split import split
 from whyhire_training.neural import fit_advisers
-from whyhire_training.split import split
 
 PAPER = {
     "↓ Realism": ("1.08 ± 0.02", "0.69 ± 0.02", "0.68 ± 0.02"),

@@ -20,7 +20,7 @@ from sklearn.model_selection import train_test_split
 from benchmarks.harness import DATA, load_pool, print_table
 from whyhire.model.encoding import Encoding
 from whyhire_training import train
-from whyhire_training.fit import fit_classifier
+from whyhire_training.pipeline import fit_classifier
 
 
 def figures(name, labels, scores):

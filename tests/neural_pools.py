@@ -9,7 +9,7 @@ from tests.advice_pools import quick
 def briefly(share=0.15):
     """Within this context, every network trains for a share of its usual steps."""
     from whyhire.neural import descent
-    from whyhire_training import advisers, autoencoder, countergan, scorer
+    from whyhire_training.neural import advisers, autoencoder, countergan, scorer
 
     stack = ExitStack()
     for module, name in (

@@ -40,10 +40,10 @@ def command(
     loss: Literal["white", "black"] | None,
 ) -> None:
     """Compare the advice methods on FILE's held-out candidates."""
-    from whyhire_training.compare import compare
-    from whyhire_training.durability import calibrate
+    from whyhire_training.compare_advice import compare
+    from whyhire_training.fitting.durability import calibrate
+    from whyhire_training.fitting.split import split
     from whyhire_training.neural import fit_advisers
-    from whyhire_training.split import split
 
     click.echo("Training and measuring. This takes about a minute on a CPU.", err=True)
     model, table = load(file, spec_path, model_path, seed)

@@ -23,7 +23,7 @@ from whyhire import Spec
 from whyhire.intake.table import conform
 from whyhire.model import bundle
 from whyhire_training import import_catboost, train
-from whyhire_training.split import split
+from whyhire_training.fitting.split import split
 
 FEW = ["referred", "shift"]
 

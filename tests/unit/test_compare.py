@@ -10,11 +10,11 @@ from whyhire.advice.apply import apply_advice
 from whyhire.errors import RequestError
 from whyhire.neural.comparison import Comparison
 from whyhire_cli.main import main
-from whyhire_training.split import split
+from whyhire_training.fitting.split import split
 
 pytest.importorskip("torch")
 
-from whyhire_training.compare import compare
+from whyhire_training.compare_advice import compare
 
 
 @pytest.fixture(scope="module")

@@ -113,6 +113,26 @@ def test_small_losses_cannot_pile_up(weight, step, hold):
     assert "an earlier live model" in verdict.reasons[0]
 
 
+def test_groups_that_only_an_anchor_protected_are_still_compared():
+    later = spec_of("race", id="id", features=FEATURES)
+    challenger, live, table = linear(spec=later, woman=-0.8), linear(spec=later), pool(6000)
+    verdict = judge(challenger, live, [linear()], table)
+    assert "biased" in verdict.holds
+    assert any(f.attributes == ("sex",) and f.standing == "worse" for f in verdict.figures)
+    assert "biased" not in judge(challenger, live, [], table).holds
+    unseen = judge(live, live, [linear()], table.drop(columns="sex"))
+    assert "no column “sex”, so its groups were not compared" in unseen.reasons[-1]
+
+
+def test_a_feature_that_an_earlier_model_protected_is_left_to_a_person():
+    others = {name: feature for name, feature in FEATURES.items() if name != "woman"}
+    before = linear(spec=spec_of("sex", "Woman", id="id", features=others))
+    for live, anchors, owner in ((before, [], "the live"), (linear(), [before], "an earlier live")):
+        verdict = judge(linear(), live, anchors, pool(3000))
+        assert (verdict.promote, verdict.holds) == (False, ("protected",))
+        assert f"“woman” as a feature, and {owner} model had" in verdict.reasons[0]
+
+
 @pytest.mark.parametrize(("threshold", "hold"), [(0.999, "nobody"), (0.001, "everybody")])
 def test_a_model_that_recommends_nobody_or_everybody_is_held(threshold, hold):
     verdict = judge(linear(threshold), linear(), [], pool(3000))

@@ -180,7 +180,7 @@ def run_without(modules, code):
 
 def test_training_and_generation_import_nothing_but_torch_and_numpy():
     absent = ["catboost", "pydantic", "celery", "scipy", "numba", "sklearn", "pandas"]
-    assert run_without(absent, "import whyhire_training.advisers").stderr == ""
+    assert run_without(absent, "import whyhire_training.neural.advisers").stderr == ""
 
 
 def test_without_torch_the_error_gives_the_install_command():

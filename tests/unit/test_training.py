@@ -15,7 +15,7 @@ from whyhire.model.encoding import Encoding
 from whyhire.model.holdout import held_out
 from whyhire.model.threads import in_chunks, thread_count
 from whyhire_training import train
-from whyhire_training.split import split
+from whyhire_training.fitting.split import split
 
 
 def quick(table, spec=SPEC, seed=0):

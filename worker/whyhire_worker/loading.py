@@ -35,8 +35,8 @@ def with_gan(db: Database, version: Version) -> Model:
     try:
         return _with_stored_gan(db, version.id)
     except LookupError:
+        from whyhire_training.fitting.split import split
         from whyhire_training.neural import fit_advisers
-        from whyhire_training.split import split
 
     model = load(db, version.id)
     with db.read() as conn:

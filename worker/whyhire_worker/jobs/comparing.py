@@ -1,7 +1,7 @@
 """Measuring the four advice methods on a pool's own candidates."""
 
 from whyhire_db import history, models, pools
-from whyhire_training.compare import compare
+from whyhire_training.compare_advice import compare
 from whyhire_worker.dispatch.requests import OfModel
 from whyhire_worker.loading import with_gan
 from whyhire_worker.run import Run

@@ -2,7 +2,7 @@
 
 from whyhire.audit.verdict import Verdict
 from whyhire_db import history, pools
-from whyhire_training.importing import import_catboost
+from whyhire_training import import_catboost
 from whyhire_worker.admission import admit, gate, prepare
 from whyhire_worker.dispatch.requests import Training
 from whyhire_worker.review import review

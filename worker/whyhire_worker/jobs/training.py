@@ -10,8 +10,8 @@ from whyhire.spec import Spec
 from whyhire_db import history, models, pools
 from whyhire_db.history import History
 from whyhire_db.pools import Pool
+from whyhire_training import train
 from whyhire_training.alternatives import Trial
-from whyhire_training.fit import train
 from whyhire_worker.admission import Entrant, admit, anchors, gate, prepare
 from whyhire_worker.dispatch.requests import Training
 from whyhire_worker.review import review

@@ -14,8 +14,9 @@ from whyhire.audit.verdict import Paired, Verdict
 from whyhire.audit.wording import scope
 from whyhire.errors import IntakeError
 from whyhire.model.model import Model
-from whyhire_training.paired import Against, Pairing, Recommended
-from whyhire_training.ruling import decide, enough, held
+from whyhire.values import fold
+from whyhire_training.gate.paired import Against, Pairing, Recommended
+from whyhire_training.gate.reasons import Reason, decide, enough, held
 
 MOST_COMPARED = 200_000
 
@@ -39,6 +40,9 @@ def judge(
         return held([("protected", f"It takes {names} as an input, so it cannot go live.")])
     if live is None:
         return Verdict(promote=True, reasons=("It is the pool's first model.",))
+    earlier = [*anchors, live]
+    if reasons := _formerly_protected(challenger, earlier):
+        return held(reasons)
     try:
         verdict = _compare(challenger, live, anchors, table, seed)
         if advised is None or not len(advised):
@@ -49,6 +53,24 @@ def judge(
     return verdict.model_copy(
         update={"advice_checked": len(advised), "advice_still_passing": float(passing.mean())}
     )
+
+
+def _formerly_protected(challenger: Model, earlier: Sequence[Model]) -> list[Reason]:
+    """A reason for each feature that one of the earlier models, the live one last, protected."""
+    owners = {
+        fold(name): "the live model" if model is earlier[-1] else "an earlier live model"
+        for model in earlier
+        for name in model.spec.protected
+    }
+    return [
+        (
+            "protected",
+            f"It takes “{name}” as a feature, and {owners[fold(name)]} had that column as a "
+            "protected attribute. A person must decide whether it may be used.",
+        )
+        for name in challenger.spec.features
+        if fold(name) in owners
+    ]
 
 
 def _compare(
@@ -62,10 +84,14 @@ def _compare(
     sides = (np.flatnonzero(unseen & side) for side in (decided, ~decided))
     rows = table.iloc[np.concatenate([at[sample(len(at), MOST_COMPARED, seed)] for at in sides])]
     # A new spec does not escape the gate by dropping an attribute.
-    protected = live.spec.protected | challenger.spec.protected
+    protected = {
+        name: attribute
+        for model in (*anchors, live, challenger)
+        for name, attribute in model.spec.protected.items()
+    }
     spec = challenger.spec.model_copy(update={"protected": protected})
     scores = score_all(challenger, rows)
-    contest = _Contest(
+    comparison = _Comparison(
         rows,
         *outcomes(rows, spec),
         scores,
@@ -74,22 +100,31 @@ def _compare(
         strata(rows, spec),
         np.random.default_rng(seed),
     )
-    figures, remarks = contest.figures(live, "live", 1), set()
+    figures = comparison.figures(live, "live", 1)
+    remarks = [
+        f"The data has no column “{name}”, so its groups were not compared."
+        for name in protected
+        if name not in rows
+    ]
     for anchor in anchors:
         try:
-            figures += contest.figures(anchor, "earlier", len(anchors))
+            figures += comparison.figures(anchor, "earlier", len(anchors))
         except IntakeError:
-            remarks.add("An earlier model was left out, because it cannot score these candidates.")
-    labels, share = contest.accepted[contest.decided], float(contest.recommended.plain.mean())
-    audited = [by.attributes for by in contest.groups] or [(name,) for name in protected]
-    verdict = decide(figures, labels, share, audited)
-    return verdict.model_copy(
-        update={"reasons": (*verdict.reasons, *remarks), "candidates_compared": len(rows)}
+            remarks.append(
+                "An earlier model was left out, because it cannot score these candidates."
+            )
+    labels, share = (
+        comparison.accepted[comparison.decided],
+        float(comparison.recommended.plain.mean()),
     )
+    audited = [by.attributes for by in comparison.groups] or [(name,) for name in protected]
+    verdict = decide(figures, labels, share, audited)
+    reasons = (*verdict.reasons, *dict.fromkeys(remarks))
+    return verdict.model_copy(update={"reasons": reasons, "candidates_compared": len(rows)})
 
 
 @dataclass(frozen=True, eq=False)
-class _Contest:
+class _Comparison:
     """The challenger's side of every comparison."""
 
     rows: pd.DataFrame
@@ -101,13 +136,13 @@ class _Contest:
     strata: list[Grouping]
     rng: np.random.Generator
 
-    def figures(self, other: Model, against: Against, rivals: int) -> list[Paired]:
+    def figures(self, other: Model, against: Against, models_compared: int) -> list[Paired]:
         scores = score_all(other, self.rows)
         theirs = Recommended.of(scores, other.threshold)
         unseen = ~self.decided | held_out_of(other, self.rows)
         scopes = list(self._scopes(np.flatnonzero(unseen)))
         tests = 1 + sum(int((by.count() >= MIN_GROUP).sum()) for _, by, _ in scopes)
-        pairing, figures = Pairing(against, tests * rivals, self.rng), []
+        pairing, figures = Pairing(against, tests * models_compared, self.rng), []
         if enough(labels := self.accepted[judged := self.decided & unseen]):
             figures.append(pairing.log_loss(self.scores[judged], scores[judged], labels))
         for at, by, within in scopes:

@@ -21,8 +21,8 @@ from whyhire.audit.wording import listed, ratio
 from whyhire.errors import TrainingError
 from whyhire.model.model import Model
 from whyhire.spec import Protected, Spec
-from whyhire_training.fit import train
-from whyhire_training.paired import row_losses
+from whyhire_training.evaluating.losses import row_losses
+from whyhire_training.pipeline import train
 
 SUSPECTS = 3
 MOST_TRAINED_ON = 100_000

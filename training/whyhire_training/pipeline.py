@@ -14,10 +14,11 @@ from whyhire.intake.table import conform
 from whyhire.model.encoding import Encoding
 from whyhire.model.model import Classifier, Model
 from whyhire.spec import Spec
-from whyhire_training.boosting import fit_trees
-from whyhire_training.durability import calibrate
-from whyhire_training.evaluate import evaluate, matching_threshold
-from whyhire_training.split import split
+from whyhire_training.evaluating.held_out import evaluate
+from whyhire_training.fitting.boosting import fit_trees
+from whyhire_training.fitting.durability import calibrate
+from whyhire_training.fitting.split import split
+from whyhire_training.fitting.threshold import matching_threshold
 
 
 def train(
@@ -61,7 +62,7 @@ def train(
     if durable and model.kind == "catboost":
         model = replace(model, durability=calibrate(model, rows, seed))
     if gan or (gan is None and (spec.model.gan or model.kind == "network")):
-        from whyhire_training.neural import fit_advisers
+        from whyhire_training.neural.fit import fit_advisers
 
         model = replace(model, advisers=fit_advisers(model, rows.train, seed))
     return model
@@ -71,7 +72,7 @@ def fit_classifier(
     matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, spec: Spec, seed: int
 ) -> Classifier:
     if spec.model.kind == "network":
-        from whyhire_training.neural import fit_network
+        from whyhire_training.neural.fit import fit_network
 
         return fit_network(matrix, labels, encoding, seed)
     return fit_trees(matrix, labels, encoding, spec.model, seed)

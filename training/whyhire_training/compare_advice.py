@@ -22,11 +22,11 @@ from whyhire.neural.layers import strangeness
 from whyhire.neural.proposer import METHODS
 from whyhire.neural.runtime import array, device, one_thread, tensor
 from whyhire.neural.space import Space
-from whyhire_training.autoencoder import fit_autoencoder
-from whyhire_training.evaluate import matching_threshold
-from whyhire_training.fit import fit_classifier
-from whyhire_training.neural import MAX_ROWS
-from whyhire_training.split import Split, split
+from whyhire_training.fitting.split import Split, split
+from whyhire_training.fitting.threshold import matching_threshold
+from whyhire_training.neural.autoencoder import fit_autoencoder
+from whyhire_training.neural.fit import MAX_ROWS
+from whyhire_training.pipeline import fit_classifier
 
 TIMED_ALONE = 20
 

@@ -18,9 +18,9 @@ from whyhire.advice.room import Room
 from whyhire.errors import TrainingError
 from whyhire.model.forest import Forest
 from whyhire.model.model import Model
-from whyhire_training.boosting import fit_trees
-from whyhire_training.evaluate import matching_threshold
-from whyhire_training.split import Split
+from whyhire_training.fitting.boosting import fit_trees
+from whyhire_training.fitting.split import Split
+from whyhire_training.fitting.threshold import matching_threshold
 
 SURVIVALS = np.array([0.8, 0.85, 0.9, 0.93, 0.96, 0.98])
 # The rate rises while overall survival is under one of these, at no more than its cost ratio.

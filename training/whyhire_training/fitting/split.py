@@ -28,8 +28,6 @@ def split(table: pd.DataFrame, spec: Spec) -> Split:
         raise TrainingError(
             f"The data has no column {column!r}, which the spec names as the outcome."
         )
-    if column not in table:
-        raise TrainingError(f"The data has no column {column!r}, so no outcomes to learn from.")
     decided = table[table[column].notna()]
     labels = decided[column].to_numpy(bool)
     positives, negatives = int(labels.sum()), int((~labels).sum())

@@ -12,9 +12,9 @@ from whyhire.neural.network import Network
 from whyhire.neural.runtime import arrays, tensors
 from whyhire.neural.space import Space
 from whyhire.neural.weights import Advisers
-from whyhire_training.advisers import fit_parts
-from whyhire_training.countergan import Loss
-from whyhire_training.scorer import fit_scorer
+from whyhire_training.neural.advisers import fit_parts
+from whyhire_training.neural.countergan import Loss
+from whyhire_training.neural.scorer import fit_scorer
 
 RAMPS = 8  # for each number
 # A surrogate must find a tree model's steps in the numbers that advice moves, so those share more.

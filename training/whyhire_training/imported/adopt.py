@@ -19,8 +19,8 @@ from whyhire.model.model import Model
 from whyhire.model.trees import ENCODING_KEY, Trees, read_cbm
 from whyhire.spec import Feature, Spec
 from whyhire.values import fold
-from whyhire_training.evaluate import matching_threshold
-from whyhire_training.foreign import foreign_encoding
+from whyhire_training.fitting.threshold import matching_threshold
+from whyhire_training.imported.spellings import foreign_encoding
 
 
 def import_catboost(

@@ -1,4 +1,4 @@
-"""Two models measured on the same rows, so that the luck of the rows cancels.
+"""Paired tests of two models on the same rows, which cancels most sampling noise.
 
 A fixed margin would be out of reach for a small pool and lax for a large one. So each margin
 narrows with the square root of the evidence, between a floor and a ceiling.
@@ -22,6 +22,7 @@ from whyhire.audit.grouping import MIN_GROUP, Grouping
 from whyhire.audit.sections import Within
 from whyhire.audit.statistics import ALPHA
 from whyhire.audit.verdict import Paired, Standing
+from whyhire_training.evaluating.losses import row_losses
 
 LOSS_MARGINS = (0.01, 0.05)  # as a share of the other model's log loss
 LOSS_SCALE = 0.8
@@ -137,10 +138,6 @@ class Pairing:
         # Proof is asked against the live model. Earlier ones only cap the sum of small losses.
         proved = self.against == "earlier" or lost + Z_BOUND * error <= margin
         return "no_worse" if proved else "unproven"
-
-
-def row_losses(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return -np.log(np.maximum(np.where(labels, scores, 1 - scores), 1e-15))
 
 
 def _impact_ratios(rates: np.ndarray, references: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from whyhire.neural.generator import read, view
 from whyhire.neural.layers import dense, log_odds, strangeness
 from whyhire.neural.moves import Moves
 from whyhire.neural.runtime import Tensor, Tensors, tensor, torch
-from whyhire_training.learning import Learner, batch, new_layers
+from whyhire_training.neural.optimiser import Learner, batch, new_layers
 
 Loss = Literal["white", "black"]
 

@@ -1,4 +1,4 @@
-"""What training every network shares, on arrays alone.
+"""The optimiser, initial weights and batches that every network trains with.
 
 Every random number comes from the caller's numpy generator, so a seed draws the same numbers on
 any device and no global state is touched.

@@ -8,7 +8,7 @@ from whyhire.neural.layers import log_odds
 from whyhire.neural.moves import Moves, Reach
 from whyhire.neural.runtime import Tensor, Tensors, one_thread, tensor, torch
 from whyhire.neural.space import AMOUNT, Space
-from whyhire_training.learning import Learner, batch, new_layers
+from whyhire_training.neural.optimiser import Learner, batch, new_layers
 
 # A model's log-odds for each row of a matrix.
 Oracle = Callable[[np.ndarray], np.ndarray]

@@ -4,7 +4,7 @@ import numpy as np
 
 from whyhire.neural.layers import decode, encode
 from whyhire.neural.runtime import Tensor, Tensors, tensor
-from whyhire_training.learning import Learner, batch, new_layers
+from whyhire_training.neural.optimiser import Learner, batch, new_layers
 
 STEPS = 1000
 NOISE = 0.3  # in standard deviations

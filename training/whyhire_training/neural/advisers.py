@@ -1,4 +1,4 @@
-"""Everything that the three neural advice methods need, trained in order, on arrays alone."""
+"""Training the networks of the three neural advice methods, on arrays alone."""
 
 from bisect import bisect_left
 from dataclasses import replace
@@ -12,9 +12,9 @@ from whyhire.neural.moves import Moves, Reach
 from whyhire.neural.proposer import Proposer
 from whyhire.neural.runtime import Tensors, array, arrays, one_thread, tensor, torch
 from whyhire.neural.space import Space
-from whyhire_training.autoencoder import MIN_PER_PROTOTYPE, fit_autoencoder, fit_prototypes
-from whyhire_training.countergan import Loss, fit_generator
-from whyhire_training.scorer import Oracle, distil
+from whyhire_training.neural.autoencoder import MIN_PER_PROTOTYPE, fit_autoencoder, fit_prototypes
+from whyhire_training.neural.countergan import Loss, fit_generator
+from whyhire_training.neural.scorer import Oracle, distil
 
 # Practice rows are made up, so their number follows from their width, whatever the pool's size.
 MAX_PRACTICE_ROWS = 40_000
@@ -45,8 +45,8 @@ def fit_parts(
     if len(reach.movable):
         rows = min(MAX_PRACTICE_ROWS, MAX_PRACTICE_CELLS // len(space.ramp_columns))
         if surrogate is None:
-            surrogate = distil(rng, space, _imagine(rng, reach, rows), oracle, fmean(goals))
-        practice, rises = _exercises(rng, _imagine(rng, reach, rows), oracle, goals)
+            surrogate = distil(rng, space, _synthetic_rows(rng, reach, rows), oracle, fmean(goals))
+        practice, rises = _training_tasks(rng, _synthetic_rows(rng, reach, rows), oracle, goals)
         moves, chances = Moves.of(space, practice), torch.sigmoid(tensor(scores))
         generator = fit_generator(
             rng, moves, tensor(rises), real, chances, surrogate, autoencoder, loss
@@ -66,14 +66,14 @@ def fit_parts(
     return parts | {"margins": margins}
 
 
-def _imagine(rng: np.random.Generator, reach: Reach, rows: int) -> Reach:
+def _synthetic_rows(rng: np.random.Generator, reach: Reach, rows: int) -> Reach:
     """Real rows with some features swapped for another's, so that a small pool is not memorised."""
     own, other = rng.integers(len(reach.start), size=(2, rows, 1))
     swapped = rng.random((rows, len(reach.most))) < rng.uniform(0, 0.5, (rows, 1))
     return reach.mix(np.where(swapped, other, own)[:, reach.owners])
 
 
-def _exercises(
+def _training_tasks(
     rng: np.random.Generator, reach: Reach, oracle: Oracle, goals: list[float]
 ) -> tuple[Reach, np.ndarray]:
     """Rows below a goal, some with features frozen as by a request, and the log-odds they lack."""

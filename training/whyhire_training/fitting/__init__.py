@@ -1,0 +1,1 @@
+"""Fitting CatBoost to recorded outcomes, and calibrating its threshold and durable advice."""

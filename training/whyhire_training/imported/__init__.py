@@ -1,0 +1,1 @@
+"""CatBoost models that were trained elsewhere."""
