@@ -12,11 +12,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, RequestError, WhyhireError
-from whyhire_db.stores.results import feed
-from whyhire_db.stores.pools import log
-from whyhire_db.engine import Database
+from whyhire_db.engine import Database, is_sqlite
 from whyhire_db.migrations import current_revision, upgrade
-from whyhire_db.engine import is_sqlite
+from whyhire_db.stores.pools import log
+from whyhire_db.stores.results import feed
 from whyhire_db.tables.jobs import workers
 
 _SIGNATURES = {"sqlite": b"SQLite format 3", "postgresql": b"PGDMP"}

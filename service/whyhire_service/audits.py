@@ -10,7 +10,9 @@ from whyhire_service.context import Context, Permission, requires
 
 
 def _as_allowed(ctx: Context, stored: StoredAudit) -> StoredAudit:
-    return stored if ctx.can(Permission.PROTECTED) else replace(stored, audit=stored.audit.redacted())
+    return (
+        stored if ctx.can(Permission.PROTECTED) else replace(stored, audit=stored.audit.redacted())
+    )
 
 
 @requires(Permission.READ)

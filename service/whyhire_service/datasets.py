@@ -48,9 +48,13 @@ def for_gate(conn: sa.Connection, pool: Pool, challenger: Spec, earlier: Sequenc
     return _load(conn, pool.keys, spec, by_people=True)
 
 
-def for_audit(conn: sa.Connection, pool: Pool, model: Spec | None, keys: Ids | None = None) -> Dataset:
+def for_audit(
+    conn: sa.Connection, pool: Pool, model: Spec | None, keys: Ids | None = None
+) -> Dataset:
     """Every decision, automatic ones too."""
-    return _load(conn, pool.keys if keys is None else keys, audit_spec(pool, model), by_people=False)
+    return _load(
+        conn, pool.keys if keys is None else keys, audit_spec(pool, model), by_people=False
+    )
 
 
 def _load(conn: sa.Connection, wanted: Ids, spec: Spec, *, by_people: bool) -> Dataset:
@@ -107,7 +111,10 @@ def _as_decided(conn: sa.Connection, keys: Ids, decided: dict[int, Outcome], spe
     for at, (key, row) in enumerate(chosen.items()):
         if row == last[key]:
             continue
-        collected, corrected = profiles.layout_by_id(conn, layout_ids[row]).formats, decided[key].corrected
+        collected, corrected = (
+            profiles.layout_by_id(conn, layout_ids[row]).formats,
+            decided[key].corrected,
+        )
         for name, source in sources.items():
             if name in corrected:
                 source[at] = min(row + corrected[name] - every.versions[row], last[key])

@@ -65,7 +65,13 @@ def receive(ctx: Context, pool_id: int | None, stream: IO[bytes]) -> tuple[str, 
 
 
 def submit_upload(
-    conn: sa.Connection, ctx: Context, pool: Pool, kind: str, job_id: str, size: int, request: Record
+    conn: sa.Connection,
+    ctx: Context,
+    pool: Pool,
+    kind: str,
+    job_id: str,
+    size: int,
+    request: Record,
 ) -> Job:
     options = request.model_dump(exclude_defaults=True)
     ctx.log(conn, f"{kind}.requested", pool.id, job=job_id, bytes=size, **options)
@@ -120,7 +126,9 @@ def store_batch(
     origin = Origin("import", request.automatic, request.score_shown, None, request.correction)
     writer = Writer(conn, pool, origin, job.actor)
     stored = writer.store(rows)
-    bad = [Rejection(p.row, p.column, p.redacted, p.id) for p in batch.problems if p.id not in erased]
+    bad = [
+        Rejection(p.row, p.column, p.redacted, p.id) for p in batch.problems if p.id not in erased
+    ]
     files.reject(conn, job.id, bad)
     files.add_conflicts(conn, job.id, writer.conflicts)
     rejected = len({rejection.row for rejection in bad})

@@ -138,7 +138,9 @@ def retry_job(ctx: Context, job_id: str) -> Job:
         job, pool = _find(conn, ctx, job_id)
         ctx.require(permission_for(job.kind))
         if job.state not in ("failed", "cancelled") or job.parent_id is not None:
-            raise ConflictError(f"Only a failed or cancelled job can be retried; this is {job.state}.")
+            raise ConflictError(
+                f"Only a failed or cancelled job can be retried; this is {job.state}."
+            )
         if job.request is None:
             raise ConflictError("This job's data was deleted when it ended. Send it again.")
         # An import or a training that has its result has only its scoring left to do.

@@ -68,7 +68,9 @@ def promote(ctx: Context, pool_name: str, version: int | None, reason: str) -> J
     def effect(conn: sa.Connection) -> Job:
         pool = pools.lock_exclusive(conn, ctx.pool(conn, pool_name).id)
         if (number := _previous(conn, pool) if version is None else version) is None:
-            raise ConflictError("No model was live before this one, so there is nothing to go back to.")
+            raise ConflictError(
+                "No model was live before this one, so there is nothing to go back to."
+            )
         model = models.get(conn, pool, number)
         _check_promotable(conn, pool, model)
         pool = go_live(conn, ctx, pool, model, reason, manual=True)

@@ -31,7 +31,12 @@ MAX_LISTED = 1000
 
 
 def submit_logged(
-    conn: sa.Connection, ctx: Context, pool: Pool, kind: str, request: Record, about: int | None = None
+    conn: sa.Connection,
+    ctx: Context,
+    pool: Pool,
+    kind: str,
+    request: Record,
+    about: int | None = None,
 ) -> Job:
     job = submit(conn, pool, kind, request, ctx.actor.name, about=about)
     ctx.log(conn, f"{kind}.requested", pool.id, about, job=job.id)
@@ -170,7 +175,9 @@ def plot(
         if model.protected_inputs(pool):
             ctx.require(Permission.PROTECTED)
         if (kind in LOCAL_KINDS) != (candidate is not None):
-            raise RequestError("Name one candidate for a waterfall or local_bar plot, and for no other.")
+            raise RequestError(
+                "Name one candidate for a waterfall or local_bar plot, and for no other."
+            )
         if feature is not None and feature not in model.card.spec.features:
             raise RequestError(f"{feature!r} is not one of the model's features.")
         key = None if candidate is None else find(conn, pool, candidate).key

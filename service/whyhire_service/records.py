@@ -17,3 +17,30 @@ from whyhire_db.stores.pools.settings import PoolSettings
 from whyhire_db.stores.results.advice import Options
 from whyhire_db.stores.results.feed import Erasure
 from whyhire_db.stores.results.results import Result
+
+__all__ = [
+    "UNFINISHED",
+    "Appeal",
+    "Candidate",
+    "Card",
+    "Conflict",
+    "Delivery",
+    "Erasure",
+    "Event",
+    "Job",
+    "Key",
+    "Letter",
+    "Listed",
+    "Options",
+    "Outcome",
+    "Pool",
+    "PoolSettings",
+    "Rejection",
+    "Result",
+    "Role",
+    "State",
+    "StoredAudit",
+    "User",
+    "Version",
+    "Webhook",
+]

@@ -55,7 +55,9 @@ def list_results(ctx: Context, pool_name: str, who: CandidateRef) -> list[Result
 
 
 @requires(Permission.READ)
-def read_feed(ctx: Context, pool_name: str, after: str, limit: int) -> tuple[list[Result | Erasure], str]:
+def read_feed(
+    ctx: Context, pool_name: str, after: str, limit: int
+) -> tuple[list[Result | Erasure], str]:
     """The changes past a cursor, and the next cursor."""
     with ctx.read() as conn:
         pool = ctx.pool(conn, pool_name)

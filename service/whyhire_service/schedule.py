@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
+from whyhire_db.stores.candidates import outcomes
 from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.pools import pools, slots
 from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.candidates import outcomes
 from whyhire_service.context import Service
 from whyhire_service.orders import submit_logged
 from whyhire_service.queue.requests import Auditing, Training
@@ -41,6 +41,8 @@ def _fire(service: Service, pool: Pool, kind: str, due: int) -> None:
         has_material = pool.outcomes_recorded or (
             kind == "audit" and (pool.live_model_id or outcomes.any_in(conn, pool.keys))
         )
-        if has_material and not jobs.recent(conn, pool.id, states=["queued"], kinds=[kind], limit=1):
+        if has_material and not jobs.recent(
+            conn, pool.id, states=["queued"], kinds=[kind], limit=1
+        ):
             request = Training() if kind == "train" else Auditing()
             submit_logged(conn, service.as_admin(ACTOR), pool, kind, request)

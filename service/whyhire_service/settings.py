@@ -8,14 +8,19 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from whyhire.errors import RequestError
 
-_Words = BeforeValidator(lambda text: text.lower().replace(",", " ").split() if isinstance(text, str) else text)
+_Words = BeforeValidator(
+    lambda text: text.lower().replace(",", " ").split() if isinstance(text, str) else text
+)
 
 
 class Settings(BaseSettings):
     """Each field is the variable `WHYHIRE_` and its name."""
 
     model_config = SettingsConfigDict(
-        env_prefix="WHYHIRE_", env_ignore_empty=True, str_strip_whitespace=True, validate_assignment=True
+        env_prefix="WHYHIRE_",
+        env_ignore_empty=True,
+        str_strip_whitespace=True,
+        validate_assignment=True,
     )
 
     home: Path = Path("~/.whyhire")

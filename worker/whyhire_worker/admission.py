@@ -1,4 +1,4 @@
-"""What happens to a new model: it is audited, judged against the live one, and stored."""
+"""What happens to a new model: it is judged against the live one, stored, and perhaps promoted."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,20 +9,25 @@ import sqlalchemy as sa
 from whyhire.advice.apply import apply_advice
 from whyhire.audit.records import Audit
 from whyhire.audit.verdict import Verdict
+from whyhire.intake.conversion import convert_table
 from whyhire.model import bundle
 from whyhire.model.advice_methods import choose_method
 from whyhire.model.model import Model
-from whyhire_db.stores.results import advice
-from whyhire_db.stores.pools import audits, models, pools
-from whyhire_db.stores.jobs import files
-from whyhire_db import ledger
+from whyhire.spec import Spec
 from whyhire_db.stores.candidates import profiles
-from whyhire_db.history import History
+from whyhire_db.stores.jobs import files, jobs
+from whyhire_db.stores.pools import audits, log, models, pools
 from whyhire_db.stores.pools.models import Card, Version
 from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results import advice
+from whyhire_service import datasets
+from whyhire_service.datasets import Dataset
+from whyhire_service.models import go_live
+from whyhire_service.pools.specs import training_spec
+from whyhire_service.queue.backfill import bulk_scoring
+from whyhire_service.queue.requests import Training
+from whyhire_service.queue.submit import enqueue_chunks
 from whyhire_training.gate import judge
-from whyhire_worker.dispatch.control import go_live
-from whyhire_service.queue.requests import Scoring, Training
 from whyhire_worker.loading import load
 from whyhire_worker.runner import Run, StartOverError
 
@@ -32,7 +37,7 @@ BEFORE_SCORING = 0.7  # of the progress bar
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Challenger:
     model: Model
     card: Card
     audit: Audit
@@ -50,37 +55,46 @@ def anchors(conn: sa.Connection, pool: Pool) -> list[Version]:
     return [models.by_id(conn, id_) for id_ in earlier[:1] + earlier[1:][1 - MOST_ANCHORS :]]
 
 
-def gate(run: Run, pool: Pool, past: History, challenger: Model) -> Verdict:
-    db = run.dispatcher.db
+def gate(run: Run, pool: Pool, challenger: Model) -> Verdict:
+    db = run.service.db
     with db.read() as conn:
         live, earlier = models.live(conn, pool), anchors(conn, pool)
         if live is None:
-            return judge(challenger, None, (), past.table)
-        advised = _advised(conn, pool, live, challenger)
+            return judge(
+                challenger, None, (), datasets.for_gate(conn, pool, challenger.spec, ()).table
+            )
+        specs = [version.card.spec for version in (*earlier, live)]
+        table = datasets.for_gate(conn, pool, challenger.spec, specs).table
+        advised = _advised(conn, pool, live, challenger.spec)
     others = [load(db, version.id) for version in earlier]
-    return judge(challenger, load(db, live.id), others, past.table, advised)
+    return judge(challenger, load(db, live.id), others, table, advised)
 
 
-def _advised(conn: sa.Connection, pool: Pool, live: Version, challenger: Model) -> pd.DataFrame:
+def _advised(conn: sa.Connection, pool: Pool, live: Version, challenger: Spec) -> pd.DataFrame:
     """The profiles that the advice given under the live model would lead to."""
     given = advice.given(conn, pool, live, MOST_ADVICE_CHECKED)
-    batch = profiles.newest(conn, sorted(given), live.card.spec.features | challenger.spec.features)
-    table = pd.DataFrame(batch.columns)
-    return apply_advice(table, [given[key] for key in batch.keys])
+    both = challenger.model_copy(update={"features": challenger.features | live.card.spec.features})
+    batch = profiles.newest(conn, sorted(given), both)
+    table = apply_advice(pd.DataFrame(batch.columns), [given[key] for key in batch.keys])
+    return convert_table(table, both, challenger)
 
 
 def prepare(
     pool: Pool,
-    past: History,
+    data: Dataset,
     model: Model,
     audit: Audit,
     verdict: Verdict,
     origin: Literal["trained", "alternative", "imported"],
-    note: str | None = None,
-) -> Entrant:
-    why = model.explain(past.table.iloc[:1])
-    with_score = 0 if origin == "imported" else past.decided_with_score
+) -> Challenger:
+    why = model.explain(data.table.iloc[:1])
+    with_score = 0 if origin == "imported" else data.decided_with_score
     unsearchable = model.kind == "catboost" and not model.tabular
+    left_out = [
+        n for n in pool.spec.features if n not in model.spec.features and origin != "imported"
+    ]
+    names = ", ".join(map(pool.spec.label, left_out))
+    stays = " If you promote it, later trainings leave the same out." * (origin == "alternative")
     card = Card(
         spec=model.spec,
         kind=model.kind,
@@ -96,21 +110,26 @@ def prepare(
         outcomes_seen=pool.outcomes_recorded,
         decided_with_score=with_score,
         verdict=verdict,
-        note=note,
+        note=f"Trained without {names}.{stays}" if left_out else None,
+        left_out=tuple(left_out),
     )
-    return Entrant(model, card, audit.with_context(verdict, with_score), bundle.to_bytes(model))
+    return Challenger(model, card, audit.with_context(verdict, with_score), bundle.to_bytes(model))
 
 
 def admit(
-    run: Run, before: Pool, request: Training, main: Entrant, fairer: Entrant | None = None
+    run: Run, before: Pool, request: Training, main: Challenger, fairer: Challenger | None = None
 ) -> None:
     """Store the models and end the job. If the gate says so, the main one goes live in the same
     transaction, and the job lasts until the pool is re-scored."""
     actor, verdict = run.job.actor, main.card.verdict
     assert verdict is not None
-    with run.dispatcher.write() as conn:
+    with run.service.write() as conn:
         pool = pools.lock_exclusive(conn, before.id)
-        if pool.live_model_id != before.live_model_id or pool.spec != before.spec:
+        if (pool.promotions, pool.spec, training_spec(pool)) != (
+            before.promotions,
+            before.spec,
+            training_spec(before),
+        ):
             raise StartOverError
         version, audit_id = _store(conn, pool, main, actor)
         result = {
@@ -122,16 +141,18 @@ def admit(
             "alternative": fairer and _store(conn, pool, fairer, actor)[0].version,
         }
         if verdict.promote:
-            pool = go_live(conn, pool, version, "the gate", " ".join(verdict.reasons), manual=False)
-            scoring = Scoring(advice=advice.in_bulk(pool, request.advice, request.method))
-            run.share_out(conn, pool, version, pool.keys, scoring, 1 - BEFORE_SCORING)
-            ledger.update(conn, run.job, stage="Scoring", progress=BEFORE_SCORING)
+            as_gate, reason = run.service.as_admin("the gate"), " ".join(verdict.reasons)
+            pool = go_live(conn, as_gate, pool, version, reason, manual=False)
+            scoring = bulk_scoring(pool, request.advice, request.method)
+            enqueue_chunks(conn, run.job, pool, version, pool.keys, scoring, 1 - BEFORE_SCORING)
+            jobs.update(conn, run.job, stage="Scoring", progress=BEFORE_SCORING)
         files.delete(conn, run.job.id)
         run.finish(conn, result)
 
 
-def _store(conn: sa.Connection, pool: Pool, entrant: Entrant, actor: str) -> tuple[Version, int]:
-    version = models.add(conn, pool, entrant.card, entrant.bundle, actor)
-    if entrant.model.advisers is not None:
-        models.add_gan(conn, version.id, entrant.model.advisers.model_dump_json())
-    return version, audits.add(conn, pool.id, version.id, entrant.audit)
+def _store(conn: sa.Connection, pool: Pool, new: Challenger, actor: str) -> tuple[Version, int]:
+    version = models.add(conn, pool, new.card, new.bundle)
+    log.record(conn, actor, "model.added", pool.id, version=version.version, origin=new.card.origin)
+    if new.model.advisers is not None:
+        models.add_gan(conn, version.id, new.model.advisers.model_dump_json())
+    return version, audits.add(conn, pool.id, version.id, new.audit)

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from whyhire_service.settings import Settings
+from whyhire_service.context import Service
 from whyhire_service.queue.broker import QUEUES, TASK, make_celery, require_torch
-from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_service.settings import Settings
 from whyhire_worker.runner import Runner
 
 _QUICK = {"single", "bulk"}
@@ -38,16 +38,16 @@ def run_worker(settings: Settings, queues: Sequence[str], processes: int) -> int
 
     @signals.worker_process_init.connect(weak=False)
     def start(**_: object) -> None:
-        dispatcher = Dispatcher(settings)
+        service = Service(settings)
         if _QUICK.issuperset(queues):
             from whyhire_worker.loading import warm_up
 
-            warm_up(dispatcher)
+            warm_up(service)
         # A chunk makes a hundred thousand short-lived tuples, and at the default thresholds
         # looking among them for cycles takes a third of its time.
         gc.freeze()
         gc.set_threshold(200_000)
-        runners.append(Runner(dispatcher, queues))
+        runners.append(Runner(service, queues))
 
     @signals.worker_process_shutdown.connect(weak=False)
     def stop(**_: object) -> None:

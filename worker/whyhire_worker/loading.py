@@ -7,12 +7,12 @@ from functools import lru_cache
 from whyhire.model import bundle
 from whyhire.model.model import Model
 from whyhire.neural.weights import Advisers
-from whyhire_db import history
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.candidates import profiles
 from whyhire_db.engine import Database
+from whyhire_db.stores.candidates import profiles
+from whyhire_db.stores.pools import models, pools
 from whyhire_db.stores.pools.models import Version
-from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_service import datasets
+from whyhire_service.context import Service
 
 CACHED = 8
 logger = logging.getLogger(__name__)
@@ -42,21 +42,21 @@ def with_gan(db: Database, version: Version) -> Model:
 
     model = load(db, version.id)
     with db.read() as conn:
-        table = history.load(conn, pools.by_id(conn, version.pool_id), model.spec).table
+        table = datasets.for_training(conn, pools.by_id(conn, version.pool_id), model.spec).table
     advisers = fit_advisers(model, split(table, model.spec).train, 0)
     with db.write() as conn:
         models.add_gan(conn, version.id, advisers.model_dump_json())
     return _with_stored_gan(db, version.id)  # another worker's, if that was stored first
 
 
-def warm_up(dispatcher: Dispatcher) -> None:
+def warm_up(service: Service) -> None:
     """Load the live models and their kernels, so that no candidate waits for that."""
     try:
-        with dispatcher.read() as conn:
+        with service.read() as conn:
             for pool in sorted(pools.every(conn), key=lambda pool: -pool.id)[: CACHED // 2]:
                 if (live := models.live(conn, pool)) and live.card.kind == "catboost":
-                    model = load(dispatcher.db, live.id)
-                    if batch := profiles.newest(conn, pool.keys[:8], model.spec.features):
+                    model = load(service.db, live.id)
+                    if batch := profiles.newest(conn, pool.keys[:8], model.spec):
                         model.explain(batch.columns)
                         model.advise(batch.columns)
     except Exception as error:

@@ -5,20 +5,21 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from whyhire.errors import WhyhireError
-from whyhire_db import ledger
-from whyhire_db.stores.jobs import workers
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.jobs.jobs import LostClaimError
-from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_db.engine import after_commit
+from whyhire_db.stores.jobs import jobs, workers
+from whyhire_db.stores.jobs.jobs import Job, LostClaimError
+from whyhire_db.stores.pools import pools
+from whyhire_service.context import Service
+from whyhire_service.queue.backfill import bulk_scoring, ensure_scored_within
 from whyhire_service.queue.requests import KINDS
-from whyhire_worker.runner import Run, StartOverError
 
 T = TypeVar("T")
 _COLLISIONS = 5
@@ -27,7 +28,37 @@ _OUTAGE_SECONDS = 60
 logger = logging.getLogger(__name__)
 
 
-def _patiently(action: Callable[[], T]) -> T:
+class StartOverError(Exception):
+    """The pool changed under this attempt, so the job goes back in its queue, or to another."""
+
+    def __init__(self, queue: str | None = None) -> None:
+        self.queue = queue
+
+
+@dataclass(frozen=True)
+class Run:
+    """One attempt at one job, as its task sees it."""
+
+    service: Service
+    job: Job
+
+    @property
+    def pool_id(self) -> int:
+        assert self.job.pool_id is not None
+        return self.job.pool_id
+
+    def report(self, stage: str, progress: float) -> None:
+        """Say how far the job is. This is also where a cancelled job stops."""
+        with self.service.write() as conn:
+            jobs.update(conn, self.job, stage=stage, progress=progress)
+
+    def finish(self, conn: sa.Connection, result: dict[str, Any], computed: int = 0) -> None:
+        """Call this once, last, in the transaction that stores the job's work."""
+        for job_id in jobs.finish(conn, self.job, result, computed):
+            after_commit(conn, partial(self.service.broker.notify_done, job_id))
+
+
+def _retry_outage(action: Callable[[], T]) -> T:
     """Wait out a restart of the database, so that it costs no job a message or a strike."""
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while time.monotonic() < deadline:
@@ -40,26 +71,24 @@ def _patiently(action: Callable[[], T]) -> T:
 class Runner:
     """One for each worker process."""
 
-    def __init__(self, dispatcher: Dispatcher, queues: Sequence[str]) -> None:
-        self._dispatcher = dispatcher
+    def __init__(self, service: Service, queues: Sequence[str]) -> None:
+        self._service = service
         self._queues = queues
-        self._lease = dispatcher.settings.lease_seconds
+        self._lease = service.settings.lease_seconds
         self._current: Job | None = None
         self._stopped = threading.Event()
-        self._pulse = threading.Thread(target=self._beat, daemon=True)
-        self._pulse.start()
+        self._heartbeat = threading.Thread(target=self._beat, daemon=True)
+        self._heartbeat.start()
 
     def stop(self) -> None:
         self._stopped.set()
-        self._pulse.join(2)
+        self._heartbeat.join(2)
 
     def run(self, job_id: str) -> None:
         try:
-            if claimed := _patiently(
-                lambda: ledger.claim(self._dispatcher.db, job_id, self._lease)
-            ):
-                self._current = claimed.job
-                self._attempt(Run(self._dispatcher, claimed))
+            self._current = _retry_outage(partial(self._claim, job_id))
+            if self._current:
+                self._attempt(Run(self._service, self._current))
         except LostClaimError:
             logger.info("Job was cancelled or taken over", extra={"job": job_id})
         except sa.exc.DBAPIError as error:
@@ -67,6 +96,10 @@ class Runner:
             logger.warning("Database error (%s)", type(error.orig).__name__, extra={"job": job_id})
         finally:
             self._current = None
+
+    def _claim(self, job_id: str) -> Job | None:
+        with self._service.write() as conn:
+            return jobs.claim(conn, job_id, self._lease)
 
     def _attempt(self, run: Run) -> None:
         job = run.job
@@ -77,25 +110,27 @@ class Runner:
         except LostClaimError:
             raise
         except StartOverError as error:
-            ending = partial(ledger.release, job=job, queue=error.queue)
+            ending = partial(jobs.release, job=job, queue=error.queue)
         except sa.exc.OperationalError as error:
             logger.warning("Job lost the database (%s)", type(error.orig).__name__, extra=about)
-            ending = partial(ledger.release, job=job, strike=job.attempt >= _BLAMELESS_ATTEMPTS)
+            ending = partial(jobs.release, job=job, strike=job.attempt >= _BLAMELESS_ATTEMPTS)
         except WhyhireError as error:
             logger.info("Job refused (%s)", type(error).__name__, extra=about)
-            ending = partial(ledger.fail, job=job, error=str(error))
+            ending = partial(jobs.fail, job=job, error=error.redacted)
         except Exception as error:
             logger.exception("Job failed", extra=about)
             reason = f"An unexpected {type(error).__name__} stopped this job. See the worker's log."
-            ending = partial(ledger.fail, job=job, error=reason)
+            ending = partial(jobs.fail, job=job, error=reason)
         if ending is None:
             logger.info("Job ran", extra=about | {"seconds": round(time.monotonic() - started, 3)})
         else:
-            _patiently(partial(self._record, ending))
+            _retry_outage(partial(self._record, ending))
 
     def _work(self, run: Run) -> None:
         kind = KINDS[run.job.kind]
         work = import_module(f"whyhire_worker.tasks.{kind.module}").work
+        if run.job.result is not None:
+            work = _finish_scoring
         request = kind.request.model_validate(run.job.request)
         for collisions in range(1, _COLLISIONS + 1):
             try:
@@ -109,18 +144,27 @@ class Runner:
         return None
 
     def _record(self, ending: Callable[[sa.Connection], None]) -> None:
-        with self._dispatcher.write() as conn:
+        with self._service.write() as conn:
             ending(conn)
 
     def _beat(self) -> None:
         """Renew the lease and show that these queues have a worker, for as long as this lives."""
         while True:
             stopping = self._stopped.is_set()
-            with suppress(sa.exc.SQLAlchemyError), self._dispatcher.write() as conn:
+            with suppress(sa.exc.SQLAlchemyError), self._service.write() as conn:
                 workers.report(conn, () if stopping else self._queues)
                 if (job := self._current) is not None:
                     with suppress(LostClaimError):
-                        ledger.update(conn, job, lease_until=time.time() + self._lease)
+                        jobs.update(conn, job, lease_until=time.time() + self._lease)
             if stopping:
                 return
             self._stopped.wait(min(self._lease, workers.SILENCE) / 4)
+
+
+def _finish_scoring(run: Run, request: Any) -> None:
+    """For a retried import or training that had done all but its scoring."""
+    with run.service.write() as conn:
+        pool = pools.lock_shared(conn, run.pool_id)
+        scoring = bulk_scoring(pool, request.advice, getattr(request, "method", None))
+        ensure_scored_within(conn, run.job, pool, scoring)
+        run.finish(conn, run.job.result or {})

@@ -56,6 +56,7 @@ class Audit(Record):
     counts_withheld: bool = False
     candidates: int
     decided: int
+    automatic: int = 0  # of those decisions, the ones that no person made
     outcomes_with_score_in_view: int | None = None
     median_score: float | None = None
     model: ModelSummary | None = None

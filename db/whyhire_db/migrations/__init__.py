@@ -5,8 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError
-from whyhire_db.engine import Database
-from whyhire_db.engine import is_sqlite
+from whyhire_db.engine import Database, is_sqlite
 
 HEAD = "0002"
 _LOCK = 0x77687968697265  # any number that no other program locks

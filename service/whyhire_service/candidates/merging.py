@@ -24,7 +24,9 @@ class Merge:
     def start(cls, by_file: bool, stored: str | None) -> "Merge":
         return cls(by_file, orjson.loads(stored) if stored else {})
 
-    def changes(self, section: str, held: Mapping[str, Any], said: Mapping[str, Any]) -> dict[str, Any]:
+    def changes(
+        self, section: str, held: Mapping[str, Any], said: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """The values that replace those held."""
         changed = {}
         for name, value in said.items():

@@ -83,7 +83,9 @@ def erase_candidate(ctx: Context, pool_name: str, who: CandidateRef) -> None:
         except NotFoundError:
             if isinstance(who, int):
                 raise
-            if not (_forget_ids(conn, ctx, pool, [read_id(who)]) or files.has_upload(conn, pool.id)):
+            if not (
+                _forget_ids(conn, ctx, pool, [read_id(who)]) or files.has_upload(conn, pool.id)
+            ):
                 raise
             ctx.log(conn, "candidate.erased", pool.id)
         else:

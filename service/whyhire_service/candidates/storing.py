@@ -92,7 +92,7 @@ def store_submissions(
     if repeated := [id_ for id_, count in Counter(f.id for f in facts).items() if count > 1]:
         raise RequestError(f"The id {repeated[0]!r} is given more than once. Send each once.")
     stored = Writer(conn, pool, origin, ctx.actor.name).store(facts)
-    if (created := [entry.id for entry in stored if entry.created]):
+    if created := [entry.id for entry in stored if entry.created]:
         candidates.unmark_erased(conn, pool, created)  # they have applied again
     about = stored[0].key if len(stored) == 1 else None
     changed = tuple(entry.key for entry in stored if entry.changed)
@@ -120,7 +120,9 @@ def _read(pool: Pool, given: Submission, whole: Collection[str], partial: bool) 
         raise IntakeError(f"Candidate {id_!r}: {error}") from None
     values = row.features | row.context
     known = (name for name, value in values.items() if value is not None)
-    layout = Layout.of(spec, {*(given.features or ()), *known, *whole, *(() if partial else spec.context)})
+    layout = Layout.of(
+        spec, {*(given.features or ()), *known, *whole, *(() if partial else spec.context)}
+    )
     profile = None if given.features is None else layout.pack_one(values)
     return Facts(id_, layout, profile, row.protected, row.contact, row.outcome, row.outcome_word)
 
@@ -165,7 +167,10 @@ class Writer:
 
     def _layout_id(self, layout: Layout) -> int:
         if id(layout) not in self._layout_ids:  # hashing a layout for each row would be slow
-            self._layout_ids[id(layout)] = layout, profiles.layout_id(self.conn, self.pool.id, layout)
+            self._layout_ids[id(layout)] = (
+                layout,
+                profiles.layout_id(self.conn, self.pool.id, layout),
+            )
         return self._layout_ids[id(layout)][1]
 
     def _add(self, facts: Facts, key: int) -> Stored:
@@ -243,7 +248,9 @@ class Writer:
         result = None
         if old.result_model_id and old.result_version:
             result = models.by_id(self.conn, old.result_model_id).version, old.result_version
-        effect = self._decisions.record(old.key, version, facts.positive, facts.outcome_word, result)
+        effect = self._decisions.record(
+            old.key, version, facts.positive, facts.outcome_word, result
+        )
         if effect == "conflict":
             self.conflicts.append((old.key, self.pool.spec.outcome.column))
         return effect

@@ -74,7 +74,9 @@ def add_pool(
 
 
 @requires(Permission.CONFIGURE)
-def put_spec(ctx: Context, name: str, spec: Spec, seen: str | None = None) -> tuple[PoolState, bool]:
+def put_spec(
+    ctx: Context, name: str, spec: Spec, seen: str | None = None
+) -> tuple[PoolState, bool]:
     """The pool, and whether it is new. A changed spec takes effect through the next model."""
     with ctx.write() as conn:
         if created := add_pool(conn, ctx, name, spec):

@@ -97,8 +97,12 @@ def _regroup(conn: sa.Connection, pool: Pool, spec: Spec) -> None:
     labels = {name: _new_labels(pool.spec, spec, name) for name in edited}
     for start in range(0, len(pool.keys) if edited else 0, _CHUNK):
         upserts = Upserts(pool.id, 0)
-        for key, groups in candidates.protected_attributes(conn, pool.keys[start:][:_CHUNK]).items():
-            new = {n: _regrouped(c, labels[n], groups[n]) for n, c in edited.items() if groups.get(n)}
+        for key, groups in candidates.protected_attributes(
+            conn, pool.keys[start:][:_CHUNK]
+        ).items():
+            new = {
+                n: _regrouped(c, labels[n], groups[n]) for n, c in edited.items() if groups.get(n)
+            }
             if groups | new != groups:
                 upserts.set_protected(key, groups | new)
         upserts.write(conn)
@@ -132,9 +136,14 @@ def _relabel(conn: sa.Connection, pool: Pool, new: Outcome) -> int:
         # Where only the label was kept, it may have been any word with that meaning.
         words = [word] if word else old.positive if label else old.negative
         meanings = {_attempt(lambda w: decide(fold(w), new), w) for w in words}
-        implied = not words or (word and _attempt(lambda w: decide(fold(w), old), word) is _UNLISTED)
-        if implied and meanings <= {_UNLISTED} and set(old.positive) == set(new.positive) and (
-            words or not new.undecided or new.undecided == old.undecided
+        implied = not words or (
+            word and _attempt(lambda w: decide(fold(w), old), word) is _UNLISTED
+        )
+        if (
+            implied
+            and meanings <= {_UNLISTED}
+            and set(old.positive) == set(new.positive)
+            and (words or not new.undecided or new.undecided == old.undecided)
         ):
             continue  # it was read as the opposite of the positives, and still would be
         if word and meanings == {_UNLISTED}:

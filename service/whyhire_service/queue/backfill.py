@@ -41,7 +41,9 @@ def unscored(conn: sa.Connection, pool: Pool) -> list[int]:
 
 def ensure_scored(conn: sa.Connection, pool: Pool, actor: str) -> Job | None:
     """Queue a re-score if anyone would otherwise stay unscored. Calling it twice queues one."""
-    return submit(conn, pool, "rescore", bulk_scoring(pool), actor) if unscored(conn, pool) else None
+    return (
+        submit(conn, pool, "rescore", bulk_scoring(pool), actor) if unscored(conn, pool) else None
+    )
 
 
 def ensure_scored_within(conn: sa.Connection, job: Job, pool: Pool, request: Scoring) -> None:

@@ -1,13 +1,13 @@
 """The Celery app's settings, and publishing job ids."""
 
 import logging
-import time
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from celery import Celery
 from kombu.exceptions import ChannelError

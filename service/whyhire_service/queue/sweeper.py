@@ -3,8 +3,7 @@
 import logging
 from contextlib import suppress
 
-from whyhire_db.stores.jobs import backlog
-from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.jobs import backlog, jobs
 from whyhire_db.stores.jobs.jobs import LostClaimError
 from whyhire_service.context import Service
 

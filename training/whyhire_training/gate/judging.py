@@ -13,7 +13,9 @@ from whyhire.audit.verdict import Paired, Verdict
 from whyhire.audit.wording import scope
 from whyhire.errors import IntakeError
 from whyhire.grouping import MIN_GROUP, Grouping, groupings, strata
+from whyhire.intake.conversion import convert_table
 from whyhire.model.model import Model
+from whyhire.spec import Spec
 from whyhire.values import fold
 from whyhire_training.gate.paired import Against, Pairing, Recommended
 from whyhire_training.gate.reasons import Reason, decide, enough, held
@@ -49,7 +51,9 @@ def judge(
             return verdict
         passing = score_all(challenger, advised) >= challenger.threshold
     except IntakeError as error:
-        return held([("incomparable", f"The models cannot score the same candidates. {error}")])
+        return held(
+            [("incomparable", f"The models cannot score the same candidates. {error.redacted}")]
+        )
     return verdict.model_copy(
         update={"advice_checked": len(advised), "advice_still_passing": float(passing.mean())}
     )
@@ -77,7 +81,7 @@ def _compare(
     challenger: Model, live: Model, anchors: Sequence[Model], table: pd.DataFrame, seed: int
 ) -> Verdict:
     decided, _ = outcomes(table, challenger.spec)
-    unseen = ~decided | _held_out_of_all(table, [challenger, live])
+    unseen = ~decided | _held_out_of_both(table, challenger, live)
     if not unseen.any():
         return held([("thin", "There is no candidate whom neither model trained on.")])
     # Candidates with no decision say nothing of log loss, so they must not crowd out the others.
@@ -93,6 +97,7 @@ def _compare(
     scores = score_all(challenger, rows)
     comparison = _Comparison(
         rows,
+        challenger.spec,
         *outcomes(rows, spec),
         scores,
         Recommended.of(scores, challenger.threshold),
@@ -128,6 +133,7 @@ class _Comparison:
     """The challenger's side of every comparison."""
 
     rows: pd.DataFrame
+    spec: Spec  # that the rows were read by
     decided: np.ndarray
     accepted: np.ndarray
     scores: np.ndarray
@@ -137,9 +143,10 @@ class _Comparison:
     rng: np.random.Generator
 
     def figures(self, other: Model, against: Against, models_compared: int) -> list[Paired]:
-        scores = score_all(other, self.rows)
+        rows = convert_table(self.rows, self.spec, other.spec)
+        scores = score_all(other, rows)
         theirs = Recommended.of(scores, other.threshold)
-        unseen = ~self.decided | held_out_of(other, self.rows)
+        unseen = ~self.decided | held_out_of(other, rows)
         scopes = list(self._scopes(np.flatnonzero(unseen)))
         tests = 1 + sum(int((by.count() >= MIN_GROUP).sum()) for _, by, _ in scopes)
         pairing, figures = Pairing(against, tests * models_compared, self.rng), []
@@ -161,9 +168,12 @@ class _Comparison:
         return ((at, by.take(at), within) for at, within in parts for by in self.groups)
 
 
-def _held_out_of_all(table: pd.DataFrame, models: Sequence[Model]) -> np.ndarray:
+def _held_out_of_both(table: pd.DataFrame, challenger: Model, live: Model) -> np.ndarray:
     """Without ids, the held-out rows depend on which features a spec has."""
+    models = challenger, live
     if absent := [name for model in models for name in model.spec.features if name not in table]:
         raise IntakeError(f"The table has no column {absent[0]!r}, which one of them needs.")
-    distinct = {model.spec.id or frozenset(model.spec.features): model for model in models}
-    return np.all([held_out_of(model, table) for model in distinct.values()], axis=0)
+    if challenger.spec.id and live.spec.id:
+        return held_out_of(challenger, table)
+    theirs = held_out_of(live, convert_table(table, challenger.spec, live.spec))
+    return held_out_of(challenger, table) & theirs

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from urllib3.util import make_headers
 
 from whyhire.errors import RequestError
-from whyhire_db.stores.integrations import greenhouse
 from whyhire_db.engine import Database
+from whyhire_db.stores.integrations import greenhouse
 from whyhire_db.stores.integrations.greenhouse import Order
 from whyhire_service import targets
 from whyhire_worker.outbound.sending import LEASE_SECONDS, Attempt, next_attempt, send

@@ -9,10 +9,10 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
+from whyhire_db.stores.access import receipts
 from whyhire_db.stores.integrations import greenhouse, outbox, webhooks
 from whyhire_db.stores.pools import pools
-from whyhire_db.stores.access import receipts
-from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_service.context import Service
 from whyhire_worker.outbound.callbacks import call_back
 from whyhire_worker.outbound.webhooks import deliver
 
@@ -43,26 +43,26 @@ def _logged(work: Callable[[], None]) -> None:
 WEBHOOK_SENDERS, CALLBACK_SENDERS = Senders(32), Senders(8)
 
 
-def send_webhooks(dispatcher: Dispatcher) -> None:
-    with dispatcher.read() as conn:
+def send_webhooks(service: Service) -> None:
+    with service.read() as conn:
         for webhook in webhooks.due(conn):
             if outbox.has_news(conn, webhook, pools.by_id(conn, webhook.pool_id)):
-                WEBHOOK_SENDERS.start(webhook.id, partial(deliver, dispatcher.db, webhook.id))
+                WEBHOOK_SENDERS.start(webhook.id, partial(deliver, service.db, webhook.id))
 
 
-def send_callbacks(dispatcher: Dispatcher) -> None:
-    with dispatcher.read() as conn:
+def send_callbacks(service: Service) -> None:
+    with service.read() as conn:
         matchable = greenhouse.matchable_pools(conn)
     for pool_id in matchable:
-        with dispatcher.write() as conn:
+        with service.write() as conn:
             greenhouse.match(conn, pools.lock_shared(conn, pool_id).id)
-    with dispatcher.read() as conn:
+    with service.read() as conn:
         due = greenhouse.due(conn, 100)
     for order in due:
-        CALLBACK_SENDERS.start(order.id, partial(call_back, dispatcher.db, order))
+        CALLBACK_SENDERS.start(order.id, partial(call_back, service.db, order))
 
 
-def expire_records(dispatcher: Dispatcher) -> None:
+def expire_records(service: Service) -> None:
     for expire in (receipts.expire, webhooks.expire_deliveries, outbox.expire, greenhouse.expire):
-        with dispatcher.write() as conn:
+        with service.write() as conn:
             expire(conn)

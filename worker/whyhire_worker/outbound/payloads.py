@@ -7,12 +7,12 @@ import orjson
 import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError
-from whyhire_db.stores.pools import audits
-from whyhire_db.stores.results import feed
-from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.integrations import outbox
 from whyhire_db.stores.integrations.outbox import Message
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.pools import audits
 from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results import feed
 from whyhire_db.tables.pools import models, promotions
 
 

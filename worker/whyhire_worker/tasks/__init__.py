@@ -1,1 +1,1 @@
-"""One module for each kind of job, each with a function `work(run, request)`."""
+"""One task for each kind of job, each a module with a function `work(run, request)`."""

@@ -7,9 +7,9 @@ from whyhire_worker.runner import Run
 
 
 def work(run: Run, request: OfModel) -> None:
-    with run.dispatcher.read() as conn:
+    with run.service.read() as conn:
         version = models.by_id(conn, request.model_id)
     run.report("Training the GAN", 0.1)
-    with_gan(run.dispatcher.db, version)
-    with run.dispatcher.write() as conn:
+    with_gan(run.service.db, version)
+    with run.service.write() as conn:
         run.finish(conn, {"model": version.version})

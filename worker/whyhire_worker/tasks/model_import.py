@@ -1,12 +1,13 @@
 """Taking in a CatBoost model that was trained elsewhere."""
 
 from whyhire.audit.verdict import Verdict
-from whyhire_db import history
 from whyhire_db.stores.pools import pools
-from whyhire_training.importing import import_catboost
-from whyhire_worker.admission import admit, gate, prepare
+from whyhire_service import datasets
 from whyhire_service.queue.requests import Training
-from whyhire_worker.review import review
+from whyhire_training import import_catboost
+from whyhire_worker.admission import admit, gate, prepare
+from whyhire_worker.auditing import audit_with_alternatives
+from whyhire_worker.job_files import open_upload
 from whyhire_worker.runner import Run
 
 _UNJUDGED = Verdict(
@@ -17,13 +18,13 @@ _UNJUDGED = Verdict(
 
 
 def work(run: Run, request: Training) -> None:
-    with run.dispatcher.read() as conn:
+    with run.service.read() as conn:
         pool = pools.by_id(conn, run.pool_id)
-        past = history.load(conn, pool)
-    with run.upload() as file:
-        model = import_catboost(file.read(), past.table, pool.spec)
+        data = datasets.for_training(conn, pool, pool.spec)
+    with open_upload(run) as file:
+        model = import_catboost(file.read(), data.table, pool.spec)
     run.report("Auditing", 0.3)
-    audit = review(run.dispatcher.db, pool, past, model).audit
+    audit, _ = audit_with_alternatives(run.service.db, pool, model)
     needs_no_evidence = pool.live_model_id is None or model.protected_inputs
-    verdict = gate(run, pool, past, model) if needs_no_evidence else _UNJUDGED
-    admit(run, pool, request, prepare(pool, past, model, audit, verdict, "imported"))
+    verdict = gate(run, pool, model) if needs_no_evidence else _UNJUDGED
+    admit(run, pool, request, prepare(pool, data, model, audit, verdict, "imported"))

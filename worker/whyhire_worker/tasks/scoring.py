@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from whyhire_db.stores.results import advice, feed, results
-from whyhire_db.stores.jobs import backlog
-from whyhire_db import coverage, ledger, pointers
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.bulk import Ids
-from whyhire_db.stores.pools.models import Version
-from whyhire_db.pointers import OvertakenError
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.bulk import Ids, compact
 from whyhire_db.stores.candidates.profiles import Batch
+from whyhire_db.stores.jobs import backlog, jobs
+from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.pools.models import Version
+from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results import advice, feed, pending
+from whyhire_db.stores.results.pending import StaleWriteError
 from whyhire_service.queue.requests import Scoring
+from whyhire_service.queue.submit import enqueue_chunks
 from whyhire_worker.loading import load, with_gan
 from whyhire_worker.runner import Run, StartOverError
 
 _PIECE = 500
-_CALM_SECONDS, _BUSY_SECONDS = 5, 0.05
+_IDLE_SECONDS, _BUSY_SECONDS = 5, 0.05
 _RESTS_A_PIECE = 2
 
 
@@ -33,35 +33,35 @@ class Computed(NamedTuple):
 
 
 def work(run: Run, request: Scoring) -> None:
-    pool, model = run.claim.pool or run.pool(), run.claim.live
-    if model is None:
-        with run.dispatcher.read() as conn:
-            model = models.require_live(conn, pool)
+    with run.service.read() as conn:
+        pool = pools.by_id(conn, run.pool_id)
+        model = models.require_live(conn, pool)
     if model.card.kind == "network" and run.job.queue != "gpu":
         raise StartOverError("gpu")  # it was queued under an earlier model
     if request.advice and not request.advice.columns(model)["method"]:
         request = request.model_copy(update={"advice": None})
-    if (keys := request.chosen) is None:
-        return _share_out(run, request, model)
+    if request.span is None and request.keys is None:
+        return _enqueue_everyone(run, request, model)
     if request.model_id not in (None, model.id):
         # The promotion that replaced this chunk's model queued a re-score of everyone.
-        with run.dispatcher.write() as conn:
+        with run.service.write() as conn:
             return run.finish(conn, {})
+    keys = range(*request.span) if request.span else compact(request.keys or ())
     return _score(run, request, pool, model, keys)
 
 
 def _score(run: Run, request: Scoring, pool: Pool, model: Version, keys: Ids) -> None:
     """Compute and store these candidates' results, in one piece unless others are at work.
 
-    A piece that was overtaken is done again in smaller ones. And writing a whole chunk keeps the
+    A piece whose write was stale is done again in smaller ones. And writing a whole chunk keeps the
     database from everyone else for many times the length of one candidate's job, so while there
     are such jobs, it is written in small pieces, with rests.
     """
     is_chunk, most = run.job.parent_id is not None, len(keys)
     newest: dict[int, int] = {}
     while True:
-        calm = _seconds_calm(run) if is_chunk else _CALM_SECONDS
-        piece = keys[: most if calm >= _CALM_SECONDS else min(most, _PIECE)]
+        idle = _seconds_idle(run) if is_chunk else _IDLE_SECONDS
+        piece = keys[: most if idle >= _IDLE_SECONDS else min(most, _PIECE)]
         started = time.monotonic()
         found, result = _compute(run, request, model, piece), {}
         if not is_chunk:
@@ -69,35 +69,35 @@ def _score(run: Run, request: Scoring, pool: Pool, model: Version, keys: Ids) ->
             profiles = [(key, newest[key]) for key in request.keys or () if key in newest]
             result = {"model": model.version, "model_id": model.id, "profiles": profiles}
         try:
-            with run.dispatcher.write() as conn:
+            with run.service.write() as conn:
                 _store(conn, pool, model, found)
                 if len(piece) == len(keys):
                     run.finish(conn, result, found.explained)
                 else:
-                    ledger.count(conn, run.job, found.explained)
-        except OvertakenError:
+                    jobs.count_results(conn, run.job, found.explained)
+        except StaleWriteError:
             most = max(len(piece) // 4, 1)
             continue
-        if calm < _BUSY_SECONDS:
+        if idle < _BUSY_SECONDS:
             time.sleep(_RESTS_A_PIECE * (time.monotonic() - started))
         if not (keys := keys[len(piece) :]):
             return
         most *= 2
 
 
-def _seconds_calm(run: Run) -> float:
-    with run.dispatcher.read() as conn:
-        return backlog.seconds_idle(conn, "single", _CALM_SECONDS)
+def _seconds_idle(run: Run) -> float:
+    with run.service.read() as conn:
+        return backlog.seconds_idle(conn, "single", _IDLE_SECONDS)
 
 
-def _share_out(run: Run, request: Scoring, model: Version) -> None:
+def _enqueue_everyone(run: Run, request: Scoring, model: Version) -> None:
     if _needs_gan(request, model):
-        with_gan(run.dispatcher.db, model)
-    with run.dispatcher.write() as conn:
+        with_gan(run.service.db, model)
+    with run.service.write() as conn:
         pool = pools.lock_shared(conn, run.pool_id)
         if pool.live_model_id != model.id:
             raise StartOverError
-        run.share_out(conn, pool, model, pool.keys, request, weight=1)
+        enqueue_chunks(conn, run.job, pool, model, pool.keys, request, weight=1)
         run.finish(conn, {"model": model.version, "candidates": pool.size})
 
 
@@ -108,45 +108,37 @@ def _needs_gan(request: Scoring, model: Version) -> bool:
 def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Computed:
     """Compute, outside any transaction, only what is not stored yet."""
     method, options = request.method, request.advice
-    shelves = [advice.shelf(version, options)] if options else []
-    if second_method := method not in (None, version.card.method):
-        shelves.append(results.shelf(str(method)))
     listed = run.job.parent_id is None  # its result names every candidate's profile
-    with run.dispatcher.read() as conn:
-        batch, unpointed, unscored, lacking = coverage.survey(
-            conn,
-            version.id,
-            keys,
-            version.card.spec.features,
-            shelves,
-            everyone=listed,
-        )
+    with run.service.read() as conn:
+        todo = pending.find_pending_work(conn, version, keys, options, method, everyone=listed)
+    batch = todo.batch
     writes: list[Callable[[sa.Connection], None]] = []
-    explained = len(unscored)
-    if unscored or any(lacking):
-        db = run.dispatcher.db
+    explained = len(todo.results) + len(todo.explanations)
+    if explained or todo.advice:
+        db = run.service.db
         model = with_gan(db, version) if _needs_gan(request, version) else load(db, version.id)
-        if part := batch.take(unscored):
+        if part := batch.take(todo.results):
             why = model.explain(part.columns, version.card.method)
-            writes.append(partial(results.add, model=version, batch=part, why=why))
-        if second_method and (part := batch.take(lacking[-1])):
-            explained += len(part)
+            writes.append(partial(pending.add_results, model=version, batch=part, why=why))
+        if part := batch.take(todo.explanations):
             why = model.explain(part.columns, method)
-            writes.append(partial(results.add_explanations, model=version, batch=part, why=why))
-        if options and (part := batch.take(lacking[0])):
+            writes.append(partial(pending.add_explanations, model=version, batch=part, why=why))
+        if options and (part := batch.take(todo.advice)):
             given = model.advise(part.columns, **dict(options))
             writes.append(
                 partial(advice.add, model=version, batch=part, given=given, options=options)
             )
-    return Computed(batch, batch.take(unpointed), writes, explained)
+    return Computed(batch, batch.take(todo.pointers), writes, explained)
 
 
 def _store(conn: sa.Connection, pool: Pool, model: Version, found: Computed) -> None:
-    pools.hold_for_scoring(conn, pool, StartOverError)
+    now = pools.lock_shared(conn, pool.id)
+    if now.paused or now.promotions != pool.promotions:
+        raise StartOverError
     if moving := found.moving:
-        pointers.move(conn, model.id, moving)
+        pending.move_pointers(conn, model.id, moving)
     if found.writes and len(moving) < len(found.batch):
-        pointers.require_present(conn, found.batch)
+        pending.require_present(conn, found.batch)
     for write in found.writes:
         write(conn)
     feed.append(conn, pool.id, model.id, moving.keys, moving.versions)

@@ -3,22 +3,22 @@
 import numpy as np
 
 from whyhire.errors import NotFoundError
-from whyhire_db import ledger
-from whyhire_db.stores.pools import models, pools
 from whyhire_db.stores.candidates import profiles
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.pools import models, pools
 from whyhire_service.queue.requests import WhatIf
 from whyhire_worker.loading import load
 from whyhire_worker.runner import Run
 
 
 def work(run: Run, request: WhatIf) -> None:
-    with run.dispatcher.read() as conn:
+    with run.service.read() as conn:
         version = models.require_live(conn, pools.by_id(conn, run.pool_id))
-        batch = profiles.newest(conn, [request.key], version.card.spec.features)
+        batch = profiles.newest(conn, [request.key], version.card.spec)
     if not batch:
         raise NotFoundError("This candidate has been erased.")
     changed = {name: np.array([value], object) for name, value in request.changes.items()}
-    why = load(run.dispatcher.db, version.id).explain(batch.columns | changed)
+    why = load(run.service.db, version.id).explain(batch.columns | changed)
     score, threshold = float(why.scores[0]), version.card.threshold
     result = {
         "model": version.version,
@@ -29,6 +29,6 @@ def work(run: Run, request: WhatIf) -> None:
         "base_value": float(why.base_value),
         "contributions": dict(zip(why.features, why.values[0].tolist(), strict=True)),
     }
-    with run.dispatcher.write() as conn:
-        ledger.update(conn, run.job, request=None)
+    with run.service.write() as conn:
+        jobs.update(conn, run.job, request=None)
         run.finish(conn, result)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, NotFoundError, RequestError
-from whyhire_db.stores.pools import log
 from whyhire_db.bulk import upsert
 from whyhire_db.engine import is_sqlite
-from whyhire_db.tables.people import invitations, sessions, sign_in_attempts, users
 from whyhire_db.stores.access.keys import digest, new_token
+from whyhire_db.stores.pools import log
+from whyhire_db.tables.people import invitations, sessions, sign_in_attempts, users
 
 ROLES = ("admin", "recruiter", "auditor")
 LINK_DAYS = 3

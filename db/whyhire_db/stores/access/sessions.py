@@ -4,12 +4,12 @@ import time
 
 import sqlalchemy as sa
 
-from whyhire_db.stores.access import accounts
-from whyhire_db.stores.pools import log
-from whyhire_db.stores.access.accounts import User
 from whyhire_db.bulk import upsert
-from whyhire_db.tables.people import sessions, sign_in_attempts, users
+from whyhire_db.stores.access import accounts
+from whyhire_db.stores.access.accounts import User
 from whyhire_db.stores.access.keys import digest, new_token
+from whyhire_db.stores.pools import log
+from whyhire_db.tables.people import sessions, sign_in_attempts, users
 
 HOURS = 12
 ATTEMPTS = 10

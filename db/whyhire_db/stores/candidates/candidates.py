@@ -146,7 +146,9 @@ class Upserts:
     _contacts: list[dict[str, Any]] = field(default_factory=list)
     _revised: list[int] = field(default_factory=list)
 
-    def add(self, key: int, id_: str, contact: Mapping[str, Any], groups: Mapping[str, Any]) -> None:
+    def add(
+        self, key: int, id_: str, contact: Mapping[str, Any], groups: Mapping[str, Any]
+    ) -> None:
         self._insert(candidates, key, 1, None, None, False, self.now)
         self._insert(identities, key, self.pool_id, id_, *_contact(id_, contact).values())
         if groups:
@@ -180,7 +182,9 @@ class Upserts:
             insert = upsert(conn, column.table)
             replaced = {column.name: insert.excluded[column.name]}
             rows = [{"candidate_id": k, column.name: _to_json(v)} for k, v in by_key.items()]
-            conn.execute(insert.on_conflict_do_update(index_elements=["candidate_id"], set_=replaced), rows)
+            conn.execute(
+                insert.on_conflict_do_update(index_elements=["candidate_id"], set_=replaced), rows
+            )
         for table, new in self._inserts.items():
             insert_rows(conn, table, new)
 

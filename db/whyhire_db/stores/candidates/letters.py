@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError
-from whyhire_db.stores.pools import log
 from whyhire_db.bulk import upsert
+from whyhire_db.stores.access.keys import digest, new_token
+from whyhire_db.stores.pools import log
 from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.stores.results.results import Result
 from whyhire_db.tables.people import letter_templates, letters
-from whyhire_db.stores.access.keys import digest, new_token
 
 _L = letters.c
 _LETTERS = sa.select(*letters.c[:-1]).add_columns(_L.digest.is_(None))

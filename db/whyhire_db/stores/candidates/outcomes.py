@@ -62,7 +62,8 @@ def latest(conn: sa.Connection, keys: Ids, *, by_people: bool = False) -> dict[i
         key: outcome
         for key, said in statements(conn, keys).items()
         for outcome in said
-        if outcome.effective and not (by_people and outcome.automatic and outcome.positive is not None)
+        if outcome.effective
+        and not (by_people and outcome.automatic and outcome.positive is not None)
     }
     return {key: outcome for key, outcome in last.items() if outcome.positive is not None}
 

@@ -48,7 +48,11 @@ def other_rows(conn: sa.Connection, pool: Pool, key: int) -> dict[str, list[dict
 def _plain(name: str, value: object) -> object:
     if isinstance(value, bytes):
         return memoryview(value).cast("f").tolist()
-    if name in ("body", "options", "corrections") and isinstance(value, str) and value.startswith("{"):
+    if (
+        name in ("body", "options", "corrections")
+        and isinstance(value, str)
+        and value.startswith("{")
+    ):
         return orjson.loads(value)
     return value
 

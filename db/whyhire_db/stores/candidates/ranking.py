@@ -9,11 +9,11 @@ import numpy as np
 import sqlalchemy as sa
 
 from whyhire.values import fold
-from whyhire_db.stores.results import blocks
-from whyhire_db.stores.pools import models
-from whyhire_db.stores.candidates import outcomes
 from whyhire_db.bulk import Ids, Row, among, by_column, fetch
+from whyhire_db.stores.candidates import outcomes
+from whyhire_db.stores.pools import models
 from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results import blocks
 from whyhire_db.tables.candidates import candidates, identities
 
 SAMPLE = 1000

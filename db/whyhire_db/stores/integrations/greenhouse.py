@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError
 from whyhire.values import fold
+from whyhire_db.bulk import Ids, among, upsert
 from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.pools import log, pools
-from whyhire_db.bulk import Ids, among, upsert
 from whyhire_db.tables.access import greenhouse_orders as orders
 from whyhire_db.tables.candidates import candidates, identities, outcomes
 

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from whyhire_db.stores.results import feed
-from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.integrations import webhooks
+from whyhire_db.stores.integrations.webhooks import Event, Webhook
+from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results import feed
 from whyhire_db.tables.access import ANNOUNCED, outbox
 from whyhire_db.tables.jobs import jobs as job_table
 from whyhire_db.tables.pools import audits, promotions
-from whyhire_db.stores.integrations.webhooks import Event, Webhook
 
 RESULTS: Event = "results.changed"
 _O = outbox.c

@@ -5,8 +5,7 @@ import time
 import sqlalchemy as sa
 
 from whyhire_db.stores.jobs import files
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.jobs.jobs import HELD, UNPUBLISHED
+from whyhire_db.stores.jobs.jobs import HELD, UNPUBLISHED, Job
 from whyhire_db.tables.jobs import jobs as table
 
 _J = table.c

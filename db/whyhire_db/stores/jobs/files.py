@@ -2,16 +2,16 @@
 
 import tempfile
 import time
-from contextlib import contextmanager
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO, BinaryIO, NamedTuple
 
 import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError
 from whyhire_db.engine import Database
-from whyhire_db.tables.jobs import import_conflicts, job_files, jobs, rejected_rows
 from whyhire_db.tables.candidates import identities
+from whyhire_db.tables.jobs import import_conflicts, job_files, jobs, rejected_rows
 
 UPLOAD = "upload"
 PIECE = 4 * 2**20
@@ -90,7 +90,9 @@ def delete(conn: sa.Connection, *job_ids: str) -> int:
 
 def delete_orphan(conn: sa.Connection, job_id: str) -> None:
     """Delete an upload unless its job was committed after all."""
-    conn.execute(job_files.delete().where(_F.job_id == job_id, ~sa.exists().where(jobs.c.id == job_id)))
+    conn.execute(
+        job_files.delete().where(_F.job_id == job_id, ~sa.exists().where(jobs.c.id == job_id))
+    )
 
 
 def expire(conn: sa.Connection, before: float) -> None:

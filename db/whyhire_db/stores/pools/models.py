@@ -13,9 +13,9 @@ from whyhire.errors import ConflictError, NotFoundError
 from whyhire.model.evaluation import Evaluation
 from whyhire.records import Record
 from whyhire.spec import Spec
-from whyhire_db.stores.pools import pools
 from whyhire_db.bulk import upsert
 from whyhire_db.engine import cached_query
+from whyhire_db.stores.pools import pools
 from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.tables.pools import gans, models, promotions
 

@@ -9,9 +9,9 @@ from pydantic import Field
 from whyhire.advice.records import Advice, Limit
 from whyhire.records import Record
 from whyhire_db.bulk import Ids, among, insert_columns
+from whyhire_db.stores.candidates.profiles import Batch
 from whyhire_db.stores.pools.models import Version
 from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.candidates.profiles import Batch
 from whyhire_db.tables.candidates import advice, candidates
 
 _A = advice.c

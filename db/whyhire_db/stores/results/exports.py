@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 import sqlalchemy as sa
 
 from whyhire.reports.spreadsheet import to_csv
-from whyhire_db.stores.results import blocks
-from whyhire_db.stores.results.advice import Options
 from whyhire_db.bulk import among, by_column
 from whyhire_db.engine import Database
 from whyhire_db.stores.pools.models import Version
 from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results import blocks
+from whyhire_db.stores.results.advice import Options
 from whyhire_db.tables.candidates import advice, candidates, identities
 
 _CHUNK = 20_000

@@ -14,10 +14,10 @@ import sqlalchemy as sa
 
 from whyhire.errors import RequestError
 from whyhire.records import Record
-from whyhire_db.stores.pools import models
-from whyhire_db.stores.results import results
 from whyhire_db.bulk import Ids, insert_rows
+from whyhire_db.stores.pools import models
 from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.results import results
 from whyhire_db.stores.results.results import Result
 from whyhire_db.tables.candidates import feed
 from whyhire_db.tables.pools import pools
