@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.service import Service
 from whyhire_api.app import create_app
-from whyhire_db.stores.access import keys
+from whyhire_service import keys
 from whyhire_service.settings import Settings
 from whyhire_worker.outbound import chores
 
@@ -21,8 +21,7 @@ WEAK = {"skill": 35, "salary": 120000, "remote": True, "city": "York"}
 
 
 def new_key(service, role="admin", pools=None):
-    with service.write() as conn:
-        return keys.create(conn, role, pools, "", "test")[1]
+    return keys.create_key(service.admin, role, pools)[1]
 
 
 class Caller:
@@ -30,7 +29,7 @@ class Caller:
 
     def __init__(self, service, role="admin", pools=None, app=None):
         self.service = service
-        self.app = app or create_app(service.dispatcher)
+        self.app = app or create_app(service.app)
         self.key = new_key(service, role, pools)
 
     def with_role(self, role, pools=None):
@@ -112,8 +111,8 @@ def receiver(answer=lambda handler, request: 200, tls=None):
 
 def send_what_is_due(service):
     """One tick of the scheduler's outbound chores, and the threads that it starts."""
-    chores.send_webhooks(service.dispatcher)
-    chores.send_callbacks(service.dispatcher)
+    chores.send_webhooks(service.app)
+    chores.send_callbacks(service.app)
     for senders in (chores.WEBHOOK_SENDERS, chores.CALLBACK_SENDERS):
         for thread in senders.threads.values():
             thread.join()
@@ -122,12 +121,12 @@ def send_what_is_due(service):
 @cache
 def _trained_database():
     with tempfile.TemporaryDirectory() as home:
-        service = Service(Settings(Path(home), f"sqlite:///{home}/whyhire.db", None))
+        service = Service(Settings(home=Path(home), database_url="", broker_url=None))
         service.trained_pool()
         copy = sqlite3.connect(":memory:")
         with service.read() as conn:
             conn.connection.driver_connection.backup(copy)
-        service.dispatcher.db.engine.dispose()
+        service.app.db.engine.dispose()
         return copy
 
 

@@ -32,9 +32,9 @@ def _service(home, database_url=None, broker_url=None):
     from tests.service import Service
     from whyhire_service.settings import Settings
 
-    service = Service(Settings(home, database_url or f"sqlite:///{home}/whyhire.db", broker_url))
+    service = Service(Settings(home=home, database_url=database_url or "", broker_url=broker_url))
     yield service
-    service.dispatcher.db.engine.dispose()
+    service.app.db.engine.dispose()
 
 
 @pytest.fixture

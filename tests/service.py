@@ -11,13 +11,12 @@ import sqlalchemy as sa
 
 from tests.servers import free_port, wait_until
 from whyhire import Spec
-from whyhire_db.stores.jobs import jobs
-from whyhire_db import ledger
-from whyhire_db.stores.pools import pools
 from whyhire_db.migrations import upgrade
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.pools import pools
 from whyhire_db.tables.jobs import jobs as job_table
-from whyhire_worker.dispatch import intake, orders
-from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_service import context, imports, orders
+from whyhire_service.pools.pools import put_spec
 from whyhire_service.queue.requests import Importing, Training
 from whyhire_worker.runner import Runner
 
@@ -67,9 +66,10 @@ def small_history(rows=400, seed=0, first=0):
 class Service:
     def __init__(self, settings):
         self.settings = settings
-        self.dispatcher = Dispatcher(settings)
-        self.read, self.write = self.dispatcher.read, self.dispatcher.write
-        upgrade(self.dispatcher.db)
+        self.app = context.Service(settings)
+        self.admin = self.app.as_admin("test")
+        self.read, self.write = self.app.read, self.app.write
+        upgrade(self.app.db)
 
     @property
     def environment(self):
@@ -83,8 +83,8 @@ class Service:
     def drain(self, queues=("single", "bulk", "train", "gpu"), most=10_000):
         """Run the waiting jobs in this process, as a worker would, until none is left."""
         j = job_table.c
-        waiting = sa.select(j.id).where(j.state == "queued", j.queue.in_(queues), ~ledger.HELD)
-        runner = Runner(self.dispatcher, queues)
+        waiting = sa.select(j.id).where(j.state == "queued", j.queue.in_(queues), ~jobs.HELD)
+        runner = Runner(self.app, queues)
         try:
             for _ in range(most):
                 with self.read() as conn:
@@ -115,17 +115,14 @@ class Service:
             return pools.get(conn, name)
 
     def create(self, spec=SMALL_SPEC):
-        with self.write() as conn:
-            return intake.put_spec(conn, spec.name, spec, "test")[0]
+        return put_spec(self.admin, spec.name, spec)[0].pool
 
     def upload(self, pool, frame, **options):
         file = io.BytesIO(frame.to_csv(index=False).encode())
-        pool = self.pool(pool.name)
-        return intake.start_import(self.dispatcher, pool, file, Importing(**options), "test")
+        return imports.import_file(self.admin, pool.name, file, Importing(**options))
 
     def train(self, pool, **options):
-        with self.write() as conn:
-            return orders.train(conn, pools.by_id(conn, pool.id), "test", Training(**options))
+        return orders.train(self.admin, pool.name, Training(**options))
 
     def trained_pool(self, frame=None, spec=SMALL_SPEC, **options):
         """A pool with a live model, an audit, and results and advice for everyone."""

@@ -59,7 +59,7 @@ def fetch(conn: sa.Connection, query: sa.Executable, **parameters: object) -> li
     """Rows as plain tuples, which are quicker to sort. JSON and booleans are not converted."""
     with conn.execute(query, parameters) as result:
         try:
-            return result.cursor.fetchall()
+            return list(result.cursor.fetchall())
         except conn.dialect.loaded_dbapi.Error as error:
             raise _translated(conn, error) from None
 

@@ -19,7 +19,8 @@ from whyhire_service.queue.broker import Broker
 from whyhire_service.queue.waiting import Watcher
 from whyhire_service.settings import Settings
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 Receipt = dict[str, Any]
 _ALL = ("admin", "integration", "recruiter", "auditor")
 _STAFF = ("admin", "integration", "recruiter")

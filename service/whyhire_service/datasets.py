@@ -25,7 +25,7 @@ _CHUNK = 20_000
 
 @dataclass(frozen=True)
 class Dataset:
-    """Each candidate once: with their decision and the profile that it was about, or their newest."""
+    """Each candidate once, with the profile that their decision was about, or else their newest."""
 
     table: pd.DataFrame
     decided_with_score: int
@@ -38,12 +38,14 @@ def for_training(conn: sa.Connection, pool: Pool, spec: Spec) -> Dataset:
 
 
 def for_gate(conn: sa.Connection, pool: Pool, challenger: Spec, earlier: Sequence[Spec]) -> Dataset:
-    """As for training, with the features and groups of the earlier models too, given oldest first."""
-    features, protected = {}, {}
-    for spec in (*earlier, pool.spec, challenger):
-        features |= spec.features if spec is not pool.spec else {}
-        protected |= spec.protected
-    protected = {name: p for name, p in protected.items() if name not in pool.spec.features}
+    """As for training, with the earlier models' features and groups too. Give the oldest first."""
+    features = {name: f for spec in (*earlier, challenger) for name, f in spec.features.items()}
+    protected = {
+        name: attribute
+        for spec in (*earlier, challenger)
+        for name, attribute in spec.protected.items()
+        if name not in challenger.features
+    }
     spec = challenger.model_copy(update={"features": features, "protected": protected})
     return _load(conn, pool.keys, spec, by_people=True)
 

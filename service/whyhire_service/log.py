@@ -21,5 +21,5 @@ def read_log(
         elif about is not None and about not in pool.keys:
             return []
         names: dict[int | None, str] = {pool.id: pool.name for pool in pools.every(conn)}
-        entries = log.entries(conn, pool and pool.id, about, before, limit)
+        entries = log.entries(conn, pool.id if pool else None, about, before, limit)
     return [(entry, names.get(entry.pool_id)) for entry in entries]

@@ -74,7 +74,7 @@ def promote(ctx: Context, pool_name: str, version: int | None, reason: str) -> J
         model = models.get(conn, pool, number)
         _check_promotable(conn, pool, model)
         pool = go_live(conn, ctx, pool, model, reason, manual=True)
-        # A person's choice stands: what this model does without stays out, and what it uses is back.
+        # A person's choice stands: what this model lacks stays out, and what it uses is back.
         left_out = {*pool.settings.left_out, *model.card.left_out} - model.card.spec.features.keys()
         settings = pool.settings.model_copy(update={"left_out": sorted(left_out)})
         pool = save_settings(conn, ctx, pool, settings)

@@ -97,8 +97,9 @@ def score(
             choose_method(card.kind, options.method, options.alternatives)
             if card.advice_method is None and options.method in (None, "exact"):
                 raise RequestError(
-                    "This imported model has splits that combine columns, which exact advice cannot "
-                    "search. Ask for the countergan method, or train it with max_ctr_complexity=1."
+                    "This imported model has splits that combine columns, which exact advice "
+                    "cannot search. Ask for the countergan method, or train it with "
+                    "max_ctr_complexity=1."
                 )
             check_limits(card.spec, options.limits)
         elif advice is None and kind == "rescore":

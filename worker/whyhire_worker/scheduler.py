@@ -41,7 +41,7 @@ CHORES: dict[Callable[[Service], None], float] = {
     send_callbacks: 1,
     expire_records: 600,
 }
-# A restored installation that is closed may lack erasures and holds, so it sends and erases nothing.
+# A closed installation may lack erasures and holds, so it sends and erases nothing.
 _ONLY_WHEN_OPEN = (fire_due, maintenance.apply_retention, send_webhooks, send_callbacks)
 logger = logging.getLogger(__name__)
 

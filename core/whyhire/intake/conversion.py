@@ -87,7 +87,7 @@ def convert_column(name: str, cells: Any, stored: ValueFormat, feature: Feature)
 
 
 def convert_table(table: pd.DataFrame, source: Spec, target: Spec) -> pd.DataFrame:
-    """A table that was read by one spec, with the features that both have as the other reads them."""
+    """A table of the source spec, with the features that both have as the target reads them."""
     known = profile_columns(source)
     formats = {name: ValueFormat.of(known[name]) for name in target.features if name in known}
     changed = {

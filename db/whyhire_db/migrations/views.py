@@ -14,7 +14,8 @@ def current_results_v1(dialect: str) -> str:
         FROM (
             SELECT p.name AS pool, i.outside_id AS candidate, c.id AS key, ({score}) AS score,
                    m.threshold, m.version AS model, c.result_version AS profile,
-                   m.id IS NULL OR m.id <> p.live_model_id OR c.result_version <> c.version AS pending
+                   m.id IS NULL OR m.id <> p.live_model_id
+                       OR c.result_version <> c.version AS pending
             FROM identities i
             JOIN pools p ON p.id = i.pool_id
             JOIN candidates c ON c.id = i.candidate_id

@@ -66,11 +66,23 @@ class Decisions:
         overruled = origin.source == "import" and held is not None and held.source != "import"
         overruled = overruled and before != now
         shown = result is not None if origin.score_shown is None else origin.score_shown
+        model, profile = result if result and shown else (None, None)
         self.added.append(
             Outcome(
-                *(key, len(said) + 1, version, positive, origin.source, shown, origin.automatic),
-                *(origin.reason, self.actor, time.time(), word, not overruled),
-                *(result if result and shown else (None, None)),
+                key=key,
+                number=len(said) + 1,
+                version=version,
+                positive=positive,
+                source=origin.source,
+                score_shown=shown,
+                automatic=origin.automatic,
+                reason=origin.reason,
+                actor=self.actor,
+                created_at=time.time(),
+                said=word,
+                effective=not overruled,
+                shown_model=model,
+                shown_profile=profile,
                 corrections=None,
             )
         )

@@ -105,7 +105,7 @@ def store_submissions(
 
 
 def required_features(conn: sa.Connection, pool: Pool) -> Collection[str]:
-    """What a file must have: the live model's features or, before there is one, the first spec's."""
+    """What a file must have: the live model's features or, until then, the first spec's."""
     if pool.live_model_id is not None:
         return models.by_id(conn, pool.live_model_id).card.spec.features
     first = next(iter(profiles.layouts_of(conn, pool.id).values()), None)

@@ -1,7 +1,8 @@
-"""Changing a pool's spec. Each edit is applied to the stored data, or refused with a way forward."""
+"""Changing a pool's spec. Each edit is applied to the stored data, or refused with a reason."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 from whyhire.errors import ConflictError
 from whyhire.intake.columns import Column, columns_of, feature_column
 from whyhire.intake.conversion import ValueFormat, profile_columns, reader, strict_reader
-from whyhire.intake.headers import loose
+from whyhire.intake.headers import header_key
 from whyhire.intake.words import decide
 from whyhire.spec import Feature, Outcome, Spec
 from whyhire.values import fold
@@ -22,11 +23,12 @@ from whyhire_service.pools.specs import intake_spec
 _CHUNK = 20_000
 _RENAME = "To collect it afresh, give the column a new name in the spec and in your files."
 _UNLISTED = object()
+_NOT_NEGATIVE = ("positive", "undecided")
 
 
 def apply_spec(conn: sa.Connection, pool: Pool, spec: Spec) -> int:
     """Returns how many outcomes were relabelled. The caller has the pool's exclusive lock."""
-    if pool.keys_issued and loose(spec.id or "") != loose(pool.spec.id or ""):
+    if pool.keys_issued and header_key(spec.id or "") != header_key(pool.spec.id or ""):
         ids = "row numbers" if pool.spec.id is None else f"from the column {pool.spec.id!r}"
         raise ConflictError(
             f"This pool's ids are {ids}, and other ids would name other people's records. Keep "
@@ -121,8 +123,8 @@ def _regrouped(column: Column, labels: dict[str, set[str]], value: Any) -> Any:
     new, *others = labels.get(value, [value])
     if others:
         raise ConflictError(
-            f"The codes of {column.name!r} that are labelled {value!r} were stored as one group, so "
-            "they cannot be parted. Remove its labels, import the file again, then set the new ones."
+            f"The codes of {column.name!r} that are labelled {value!r} were stored as one group. "
+            "To part them, remove its labels, import the file again, then set the new labels."
         )
     if _attempt(column.read, new) is _UNLISTED:
         raise ConflictError(f"The stored values of {column.name!r} are not ages. {_RENAME}")
@@ -131,31 +133,41 @@ def _regrouped(column: Column, labels: dict[str, set[str]], value: Any) -> Any:
 
 def _relabel(conn: sa.Connection, pool: Pool, new: Outcome) -> int:
     """Give each stored word the meaning that the new mapping gives it."""
-    old, labels = pool.spec.outcome, {}
+    labels = {}
     for word, label in outcomes.words(conn, pool.keys):
-        # Where only the label was kept, it may have been any word with that meaning.
-        words = [word] if word else old.positive if label else old.negative
-        meanings = {_attempt(lambda w: decide(fold(w), new), w) for w in words}
-        implied = not words or (
-            word and _attempt(lambda w: decide(fold(w), old), word) is _UNLISTED
-        )
-        if (
-            implied
-            and meanings <= {_UNLISTED}
-            and set(old.positive) == set(new.positive)
-            and (words or not new.undecided or new.undecided == old.undecided)
-        ):
-            continue  # it was read as the opposite of the positives, and still would be
-        if word and meanings == {_UNLISTED}:
-            raise ConflictError(
-                f"Stored outcomes say {word!r}. So that nothing becomes a rejection by accident, "
-                "list it under [outcome] as positive, negative or undecided."
-            )
-        if len(meanings) != 1 or _UNLISTED in meanings:
-            raise ConflictError(
-                "Some outcomes were stored without their own words, so this mapping cannot be "
-                "applied to them. Import their file again, which stores the words, then save it."
-            )
-        if meanings != {label}:
-            labels[word, label] = meanings.pop()
+        if word is None:
+            meaning = _meaning_of_label(bool(label), pool.spec.outcome, new)
+        else:
+            meaning = _meaning_of_word(word, label, pool.spec.outcome, new)
+        if meaning != label:
+            labels[word, label] = meaning
     return outcomes.relabel(conn, pool.keys, labels) if labels else 0
+
+
+def _meaning(word: str, outcome: Outcome) -> Any:
+    return _attempt(partial(decide, outcome=outcome), fold(word))
+
+
+def _meaning_of_word(word: str, label: bool | None, old: Outcome, new: Outcome) -> bool | None:
+    if (meaning := _meaning(word, new)) is not _UNLISTED:
+        return meaning
+    if _meaning(word, old) is _UNLISTED and set(old.positive) == set(new.positive):
+        return label  # it was the other value of a file that had only two
+    raise ConflictError(
+        f"Stored outcomes say {word!r}. So that nothing becomes a rejection by accident, list it "
+        "under [outcome] as positive, negative or undecided."
+    )
+
+
+def _meaning_of_label(label: bool, old: Outcome, new: Outcome) -> bool | None:
+    """For an outcome that was stored without its word, which may be any with that label."""
+    meanings = {_meaning(word, new) for word in (old.positive if label else old.negative)}
+    if len(meanings) == 1 and _UNLISTED not in meanings:
+        return meanings.pop()
+    same = all(set(getattr(old, side)) == set(getattr(new, side)) for side in _NOT_NEGATIVE)
+    if not meanings and same:
+        return label
+    raise ConflictError(
+        "Some outcomes were stored without their own words, so this mapping cannot be applied to "
+        "them. Import their file again, which stores the words, then save the spec."
+    )

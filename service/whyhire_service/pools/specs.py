@@ -33,7 +33,8 @@ def intake_spec(conn: sa.Connection, pool: Pool, newest: Spec) -> Spec:
             elif name not in features and not steps_back:
                 raise ConflictError(
                     f"The live model uses the feature {name!r}, so it cannot take another role or "
-                    "spelling yet. Remove it from the spec, put a new model live, then add it again."
+                    "spelling yet. Remove it from the spec, put a new model live, then add it "
+                    "again."
                 )
     return newest.model_copy(update={"features": features})
 

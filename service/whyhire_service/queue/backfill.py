@@ -24,7 +24,8 @@ def unscored(conn: sa.Connection, pool: Pool) -> list[int]:
     """The keys of those whom the live model has not scored, and whom no waiting job will."""
     if (model_id := pool.live_model_id) is None:
         return []
-    spans, listed = [], set()
+    spans: list[tuple[int, int]] = []
+    listed: set[int] = set()
     for request in map(Scoring.model_validate, jobs.pending_requests(conn, pool.id, _SCORING)):
         if request.span is None and request.keys is None:
             return []  # it is about everyone

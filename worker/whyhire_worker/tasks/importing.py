@@ -7,6 +7,8 @@ counts rows, because another release, or another spec, may cut the file into oth
 
 from collections import Counter
 
+import sqlalchemy as sa
+
 from whyhire.errors import IntakeError
 from whyhire.intake.batches import Batch, read_batches
 from whyhire.spec import Spec
@@ -42,19 +44,21 @@ def work(run: Run, request: Importing) -> None:
     with run.service.write() as conn:
         pool = pools.lock_shared(conn, run.pool_id)
         if not any(counts[name] for name in _READ):
-            first = "".join(
-                f" The first is row {bad.row}{f', column {bad.column!r}' if bad.column else ''}: {bad.reason}"
-                for bad in files.rejections(conn, run.job.id, limit=1)
-            )
-            raise IntakeError(
-                f"None of the file's {counts['rejected']:,} rows could be read.{first}"
-            )
+            raise IntakeError(_nothing_read(conn, run.job.id, counts["rejected"]))
         files.delete(conn, run.job.id)
         ensure_scored_within(conn, run.job, pool, bulk_scoring(pool, request.advice))
         if request.train:
             training = Training(advice=request.advice)
             result["next_job"] = submit(conn, pool, "train", training, run.job.actor).id
         run.finish(conn, result)
+
+
+def _nothing_read(conn: sa.Connection, job_id: str, rows: int) -> str:
+    text = f"None of the file's {rows:,} rows could be read."
+    for first in files.rejections(conn, job_id, limit=1):
+        column = f", column {first.column!r}" if first.column else ""
+        text += f" The first is row {first.row}{column}: {first.reason}"
+    return text
 
 
 def _store(

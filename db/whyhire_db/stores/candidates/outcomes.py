@@ -89,8 +89,12 @@ def count_news(conn: sa.Connection, pool_id: int, count: int) -> None:
 
 
 def words(conn: sa.Connection, keys: range) -> list[tuple[str | None, bool | None]]:
-    """Each stored word with its label. A word of None is a file's, from before words were kept."""
-    worded = _O.said.is_not(None) | (_O.source == "import")
+    """Each stored word with its label. None stands for files' last words where none was kept."""
+    later = outcomes.alias("later").c
+    superseded = sa.exists().where(
+        later.candidate_id == _O.candidate_id, later.number > _O.number, later.source == "import"
+    )
+    worded = _O.said.is_not(None) | ((_O.source == "import") & ~superseded)
     query = sa.select(_O.said, _O.positive).where(among(_O.candidate_id, keys), worded)
     return list(map(tuple, conn.execute(query.distinct())))
 

@@ -148,7 +148,7 @@ def requeue(conn: sa.Connection, job: Job, *, keep_result: bool) -> bool:
     return True
 
 
-_ID = sa.bindparam("job")
+_ID = sa.bindparam("job", type_=sa.Text)
 _SERVED = sa.exists().where(workers.c.queue == _J.queue, workers.c.seen_at >= sa.bindparam("since"))
 _WAITING = (
     sa.select(_J.queue, HELD.label("held"), _SERVED.label("served"))
@@ -197,7 +197,8 @@ def claim(conn: sa.Connection, job_id: str, lease_seconds: float) -> Job | None:
     """None if the job is held, taken or ended."""
     now = time.time()
     taken = {"job": job_id, "now": now, "state": "running", "lease_until": now + lease_seconds}
-    return Job(*row) if (row := conn.execute(_CLAIM, taken).first()) else None
+    row: Any = conn.execute(_CLAIM, taken).first()
+    return row and Job(*row)
 
 
 def update(conn: sa.Connection, job: Job, *where: sa.ColumnElement[bool], **values: object) -> None:
