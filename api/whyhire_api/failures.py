@@ -1,17 +1,18 @@
-"""What kind of failure an exception is, for programs and for pages alike."""
-
-import sqlalchemy as sa
+"""The HTTP status of each kind of failure, for programs and for pages alike."""
 
 from whyhire.errors import ConflictError, NotFoundError, WhyhireError
+from whyhire_service.errors import ClosedError, ForbiddenError, UnauthorizedError, is_outage
 
-_STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409}
-_OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+__all__ = ["is_outage", "status_of"]
+
+_STATUSES = {
+    UnauthorizedError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    ClosedError: 503,
+}
 
 
 def status_of(error: WhyhireError) -> int:
-    return _STATUSES.get(type(error), 422)
-
-
-def is_outage(error: Exception) -> bool:
-    """Whether the database did not answer."""
-    return isinstance(error, _OUTAGES) or getattr(error, "connection_invalidated", False)
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)

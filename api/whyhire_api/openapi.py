@@ -15,7 +15,7 @@ _ERRORS = {
     "413": "The body is too large",
     "422": "A value is not valid, or an Idempotency-Key was used for another request",
     "429": "The key is over its rate limit; see Retry-After",
-    "503": "The database is not answering; see Retry-After",
+    "503": "The database is not answering (see Retry-After), or a restore closed the service",
 }
 _IF_NONE_MATCH = {"name": "If-None-Match", "in": "header", "schema": {"type": "string"}}
 

@@ -14,6 +14,7 @@ from werkzeug.exceptions import HTTPException
 from whyhire.errors import WhyhireError
 from whyhire_api import pages
 from whyhire_api.failures import is_outage, status_of
+from whyhire_api.routing import auth_scheme
 
 MEDIA_TYPE = "application/problem+json"
 _FOR_PROGRAMS = ("/v1", "/greenhouse", "/healthz", "/readyz", "/metrics", "/openapi.json")
@@ -34,13 +35,13 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 
 def register(app: APIFlask) -> None:
-    app.register_error_handler(HTTPError, _refused)
-    app.register_error_handler(HTTPException, _unrouted)
-    app.register_error_handler(WhyhireError, _mistaken)
+    app.register_error_handler(HTTPError, _invalid_request)
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(WhyhireError, _refusal)
     app.register_error_handler(Exception, _unexpected)
 
 
-def _refused(error: HTTPError) -> Response:
+def _invalid_request(error: HTTPError) -> Response:
     """Only a failed validation has a `detail`: the messages by place, then by field."""
     places = error.detail.values() if isinstance(error.detail, dict) else ()
     faults = [
@@ -52,7 +53,7 @@ def _refused(error: HTTPError) -> Response:
     return problem(error.status_code, detail, dict(Headers(error.headers)))
 
 
-def _unrouted(error: HTTPException) -> ResponseReturnValue:
+def _http_error(error: HTTPException) -> ResponseReturnValue:
     if not request.path.startswith(_FOR_PROGRAMS):
         return pages.error_page(error)
     headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
@@ -62,8 +63,10 @@ def _unrouted(error: HTTPException) -> ResponseReturnValue:
     return problem(error.code or 500, detail or str(error.description), headers)
 
 
-def _mistaken(error: WhyhireError) -> Response:
-    return problem(status_of(error), str(error))
+def _refusal(error: WhyhireError) -> Response:
+    status = status_of(error)
+    challenge = {"WWW-Authenticate": f'{auth_scheme()} realm="whyhire"'} if status == 401 else None
+    return problem(status, str(error), challenge)
 
 
 def _unexpected(error: Exception) -> Response:

@@ -9,7 +9,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
-from whyhire_api.waiting import MAX_WAITERS
+from whyhire_service.queue.waiting import MAX_WAITERS
 
 THREADS = MAX_WAITERS + 64
 _QUOTING = ("Error handling request", "Invalid request")
@@ -32,7 +32,7 @@ class Server(BaseApplication):
             "limit_request_line": 8190,
             "logger_class": _Logger,
             "control_socket_disable": True,
-            "post_worker_init": _settle,
+            "post_worker_init": _after_start,
         }
         super().__init__()
 
@@ -41,11 +41,11 @@ class Server(BaseApplication):
             self.cfg.set(name, value)
 
 
-def _settle(worker: Any) -> None:
+def _after_start(worker: Any) -> None:
     gc.freeze()  # what has been imported need never be searched for cycles
     gc.set_threshold(10_000)
-    if watcher := worker.wsgi.extensions.get("watcher"):
-        watcher.serving = lambda: worker.alive
+    if service := worker.wsgi.extensions.get("service"):
+        service.watcher.serving = lambda: worker.alive
 
 
 class _Logger(Logger):

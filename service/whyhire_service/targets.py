@@ -1,6 +1,5 @@
 """The addresses that webhooks and callbacks may be sent to."""
 
-import os
 import socket
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
@@ -8,6 +7,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from urllib3.util import Url, parse_url
 
 from whyhire.errors import RequestError
+from whyhire_service.settings import Settings
 
 NETWORKS = "WHYHIRE_WEBHOOK_NETWORKS"
 _NAT64 = IPv6Network("64:ff9b::/96")
@@ -30,9 +30,9 @@ def parse(text: str) -> Url:
     return url
 
 
-def check(text: str) -> Target:
+def check(settings: Settings, text: str) -> Target:
     """Refuse the URL unless every address of its host is public, or in a configured network."""
-    url, networks = parse(text), _networks()
+    url, networks = parse(text), _networks(settings)
     port = url.port or (443 if url.scheme == "https" else 80)
     try:
         addresses = resolve(str(url.host).strip("[]"), port)
@@ -63,9 +63,8 @@ def _unwrapped(text: str) -> IPv4Address | IPv6Address:
     return IPv4Address(address.packed[-4:]) if address in _NAT64 else address.ipv4_mapped or address
 
 
-def _networks() -> list[IPv4Network | IPv6Network]:
+def _networks(settings: Settings) -> list[IPv4Network | IPv6Network]:
     try:
-        names = os.environ.get(NETWORKS, "").replace(",", " ").split()
-        return [ip_network(name, strict=False) for name in names]
+        return [ip_network(name, strict=False) for name in settings.webhook_networks]
     except ValueError:
         raise RequestError(f"{NETWORKS} must list networks like 10.0.0.0/8, ::1/128.") from None

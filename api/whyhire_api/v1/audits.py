@@ -1,19 +1,19 @@
-"""Audits and their files. Only admins and auditors are given the groups' counts."""
+"""Audits and their files."""
 
 from flask import Response
 from pydantic import BaseModel, Field
 
 from whyhire.audit.records import Audit, Finding
-from whyhire.errors import NotFoundError
-from whyhire.reports.files import FILES, file_names
-from whyhire_api.bodies import Query
-from whyhire_api.context import dispatcher
-from whyhire_api.replies import MEDIA_TYPES, download, reply
-from whyhire_api.roles import Permission, allows
+from whyhire.reports.files import file_names
+from whyhire_api.bodies import (
+    MEDIA_TYPES,
+    Query,
+    download,
+    reply,
+)
 from whyhire_api.routing import POOL, Routes
-from whyhire_db.stores.pools import audits
-from whyhire_db.stores.access.keys import Key
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_service import audits
+from whyhire_service.context import Context
 
 AUDIT = f"{POOL}/audits/<int:number>"
 routes = Routes("audits")
@@ -35,38 +35,27 @@ class AuditQuery(Query):
     limit: int = Field(50, ge=1, le=1000)
 
 
-@routes.serve(f"GET {POOL}/audits", Permission.READ, Audits)
-def list_audits(key: Key, pool: Pool, query: AuditQuery) -> Response:
+@routes.serve(f"GET {POOL}/audits", audits.list_audits, Audits)
+def list_audits(ctx: Context, pool: str, query: AuditQuery) -> Response:
     """A pool's audits with their findings, newest first"""
-    with dispatcher().read() as conn:
-        found = audits.recent(conn, pool, query.limit)
     listed = [
         AuditSummary(**vars(stored), findings=stored.audit.findings, files=file_names(stored.audit))
-        for stored in found
+        for stored in audits.list_audits(ctx, pool, query.limit)
     ]
     return reply(Audits(audits=listed))
 
 
-@routes.serve(f"GET {AUDIT}", Permission.READ, Audit)
-def get_audit(key: Key, pool: Pool, number: int) -> Response:
+@routes.serve(f"GET {AUDIT}", audits.get_audit, Audit)
+def get_audit(ctx: Context, pool: str, number: int) -> Response:
     """An audit in full"""
-    return reply(_as_allowed(key, pool, number))
+    return reply(audits.get_audit(ctx, pool, number).audit)
 
 
 @routes.serve(
     f"GET {AUDIT}/files/<name>",
-    Permission.READ,
+    audits.read_audit_file,
     tuple(MEDIA_TYPES[suffix] for suffix in (".csv", ".html", ".json")),
 )
-def get_audit_file(key: Key, pool: Pool, number: int, name: str) -> Response:
+def get_audit_file(ctx: Context, pool: str, number: int, name: str) -> Response:
     """report.html, audit.json, local-law-144.csv, tables.csv or model-card.html"""
-    audit = _as_allowed(key, pool, number)
-    if name not in (names := file_names(audit)):
-        raise NotFoundError(f"This audit has no such file. It has {', '.join(names)}.")
-    return download(name, FILES[name](audit))
-
-
-def _as_allowed(key: Key, pool: Pool, number: int) -> Audit:
-    with dispatcher().read() as conn:
-        audit = audits.get(conn, pool, number).audit
-    return audit if allows(key.role, Permission.PROTECTED) else audit.redacted()
+    return download(name, audits.read_audit_file(ctx, pool, number, name))

@@ -3,38 +3,40 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
-import sqlalchemy as sa
 from flask import Response
 from pydantic import BaseModel, Field, model_validator
 
 from whyhire.errors import RequestError
-from whyhire.intake.record import read_id
-from whyhire_api import idempotency, withholding
-from whyhire_api.bodies import Cell, Id, Input, Query, Text
-from whyhire_api.context import dispatcher
+from whyhire_api.bodies import (
+    Cell,
+    Id,
+    Input,
+    Query,
+    Text,
+    reply,
+)
 from whyhire_api.openapi import content
-from whyhire_api.replies import reply
-from whyhire_api.roles import Permission
 from whyhire_api.routing import CANDIDATE, POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, accepted
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.candidates import outcomes, profiles, ranking
-from whyhire_db.stores.candidates.candidates import Candidate
-from whyhire_db.stores.access.keys import Key
-from whyhire_db.stores.candidates.outcomes import Origin
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_worker.dispatch import intake
+from whyhire_service import records
+from whyhire_service.candidates import reading, storing
+from whyhire_service.candidates.decisions import Origin
+from whyhire_service.candidates.storing import Submission
+from whyhire_service.context import Context
+from whyhire_service.pools.pools import get_pool
 
 MAX_BATCH = 5000
+CORRECTION = "The stored values were wrong, so training must use these for earlier decisions too"
 routes = Routes("candidates")
 
 
-class Decided(Input):
-    """How the outcomes in this request were reached."""
+class OriginOptions(Input):
+    """How the outcomes in this request were reached, and whether its values are corrections."""
 
     automatic: bool = Field(False, description="By a rule or a score, so they never train a model")
     score_shown: bool | None = Field(None, description="By default, true where there was a result")
     reason: Text | None = None
+    correction: bool = Field(False, description=CORRECTION)
 
 
 class Details(Input):
@@ -45,11 +47,11 @@ class Details(Input):
     contact: dict[str, Cell] | None = Field(None, description="`name` and `email`")
     outcome: Cell = Field(None, description="True, false or one of the spec's words")
 
-    def submission(self, id_: str) -> intake.Submission:
-        return intake.Submission(id_, self.features, self.protected, self.contact, self.outcome)
+    def submission(self, id_: str) -> Submission:
+        return Submission(id_, self.features, self.protected, self.contact, self.outcome)
 
 
-class OneCandidate(Details, Decided):
+class OneCandidate(Details, OriginOptions):
     id: Id | None = Field(None, description="If given, it must be the one in the path")
 
 
@@ -57,7 +59,7 @@ class BatchEntry(Details):
     id: Id
 
 
-class Batch(Decided):
+class Batch(OriginOptions):
     candidates: list[BatchEntry] = Field(min_length=1, max_length=MAX_BATCH)
 
 
@@ -79,63 +81,65 @@ class StoredAndQueued(Stored, Job):
 
 @routes.serve(
     f"PUT {CANDIDATE}",
-    Permission.STORE,
+    storing.put_candidates,
     StoredAndQueued,
     202,
     also=dict.fromkeys((200, 201), content("Stored")),
     extras=QUEUES_A_JOB,
 )
-def put_candidate(key: Key, pool: Pool, id: str, body: OneCandidate) -> Response:
+def put_candidate(ctx: Context, pool: str, id: str, body: OneCandidate) -> Response:
     """Store a candidate
 
     If the pool has a live model, a new profile gets one job for its score, explanation and advice.
     """
     if body.id not in (None, id):
         raise RequestError("The body's id is not the one in the path. Leave it out.")
-    return _store(key, pool, [body.submission(id)], body)
+    return _store(ctx, pool, [body.submission(id)], body)
 
 
 @routes.serve(
     f"POST {POOL}/candidates",
-    Permission.STORE,
+    storing.put_candidates,
     Stored,
     also={201: content("Stored"), 202: content("StoredAndQueued")},
     extras=QUEUES_A_JOB,
 )
-def put_candidates(key: Key, pool: Pool, body: Batch) -> Response:
+def put_candidates(ctx: Context, pool: str, body: Batch) -> Response:
     """Store many candidates, all or none. The new profiles share one job"""
-    return _store(key, pool, [entry.submission(entry.id) for entry in body.candidates], body)
+    return _store(ctx, pool, [entry.submission(entry.id) for entry in body.candidates], body)
 
 
-def _store(key: Key, pool: Pool, sent: Sequence[intake.Submission], how: Decided) -> Response:
-    origin = Origin(key.actor, "api", how.automatic, how.score_shown, how.reason)
-    added: jobs.Job | None = None
-
-    def effect(conn: sa.Connection) -> idempotency.Receipt:
-        nonlocal added
-        stored, added = intake.put_candidates(conn, pool.id, sent, origin)
-        # Without the ids, which a repeat brings with it.
-        return {"job": added and added.id, "stored": [entry[1:] for entry in stored]}
-
-    receipt = idempotency.once(effect)
-    stored = [
-        StoredCandidate(candidate=read_id(given.id), key=k, profile=p, created=new, changed=changed)
-        for given, (k, p, new, changed) in zip(sent, receipt["stored"], strict=True)
-    ]
-    if (job := added or receipt["job"]) is None:
+def _store(ctx: Context, pool: str, sent: Sequence[Submission], how: OriginOptions) -> Response:
+    origin = Origin("api", how.automatic, how.score_shown, how.reason, how.correction)
+    entries, job = storing.put_candidates(ctx, pool, sent, origin)
+    stored = [StoredCandidate(**e._asdict(), candidate=e.id, profile=e.version) for e in entries]
+    if job is None:
         return reply(Stored(stored=stored), 201 if any(s.created for s in stored) else 200)
-    return accepted(key, pool, job, lambda shown: StoredAndQueued(**dict(shown), stored=stored))
+    return accepted(ctx, pool, job, lambda shown: StoredAndQueued(**dict(shown), stored=stored))
+
+
+class ResultVersions(BaseModel):
+    model: int
+    profile: int
 
 
 class Outcome(BaseModel):
-    positive: bool
+    positive: bool | None = Field(description="Null if it withdraws the decision before it")
+    said: str | None = Field(description="The source's own word for it")
     version: int = Field(description="Of the profile that it was about")
+    result: ResultVersions | None = Field(description="The result that was in view")
     source: str
     score_shown: bool
     automatic: bool
     reason: str | None
     actor: str
     created_at: float
+
+    @classmethod
+    def of(cls, outcome: records.Outcome) -> Self:
+        shown = {"model": outcome.shown_model, "profile": outcome.shown_profile}
+        result = None if outcome.shown_model is None else shown
+        return cls.model_validate(outcome._asdict() | {"result": result})
 
 
 class CandidateDetail(BaseModel):
@@ -149,18 +153,17 @@ class CandidateDetail(BaseModel):
     updated_at: float
 
 
-@routes.serve(f"GET {CANDIDATE}", Permission.READ, CandidateDetail)
-def get_candidate(key: Key, pool: Pool, candidate: Candidate) -> Response:
+@routes.serve(f"GET {CANDIDATE}", reading.get_candidate, CandidateDetail)
+def get_candidate(ctx: Context, pool: str, id: str) -> Response:
     """A candidate's newest profile, and the decisions about them"""
-    with dispatcher().read() as conn:
-        values = profiles.get(conn, candidate.key, candidate.version).values
-        decisions = outcomes.history(conn, [candidate.key])
+    record = reading.get_candidate(ctx, pool, id)
+    candidate = record.candidate
     detail = CandidateDetail(
         **vars(candidate),
         contact={"name": candidate.name, "email": candidate.email},
         profile=candidate.version,
-        features=withholding.features(pool, values),
-        outcomes=[Outcome(**decision._asdict()) for decision in decisions],
+        features=record.features,
+        outcomes=list(map(Outcome.of, record.outcomes)),
     )
     return reply(detail)
 
@@ -188,24 +191,25 @@ class Listing(Query):
 
 
 class Candidates(BaseModel):
-    candidates: list[ranking.Listed]
+    candidates: list[records.Listed]
     next: str | None = Field(description="Null on the last page")
 
 
-@routes.serve(f"GET {POOL}/candidates", Permission.READ, Candidates)
-def list_candidates(key: Key, pool: Pool, query: Listing) -> Response:
+@routes.serve(f"GET {POOL}/candidates", reading.list_ranked, Candidates)
+def list_candidates(ctx: Context, pool: str, query: Listing) -> Response:
     """Candidates by score or by arrival, a page at a time"""
-    unranked = query.search or (pool.live_model_id is None and not query.filtered)
-    by_score = query.order == "score" if query.order else not unranked
+    if query.order or query.search or query.filtered:
+        by_score = query.order != "newest" and not query.search
+    else:
+        by_score = get_pool(ctx, pool).live is not None
     score, _, last = query.after.partition("_")
-    with dispatcher().read() as conn:
-        if by_score:
-            filters = query.model_dump(include={"recommended", "min_score", "max_score", "limit"})
-            after = (_cursor_score(score), int(last)) if last else None
-            page = ranking.ranked(conn, pool, after=after, **filters)
-        else:
-            before = int(last) if last else None
-            page = ranking.newest(conn, pool, limit=query.limit, before=before, search=query.search)
+    if by_score:
+        filters = query.model_dump(include={"recommended", "min_score", "max_score", "limit"})
+        after = (_cursor_score(score), int(last)) if last else None
+        page = reading.list_ranked(ctx, pool, after=after, **filters)
+    else:
+        before = int(last) if last else None
+        page = reading.list_newest(ctx, pool, limit=query.limit, before=before, search=query.search)
     full = len(page) == query.limit
     cursor = f"{page[-1].score if by_score else ''}_{page[-1].key}" if full else None
     return reply(Candidates(candidates=page, next=cursor))

@@ -3,15 +3,15 @@
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import Input, Query, Text
-from whyhire_api.context import dispatcher
-from whyhire_api.replies import reply
-from whyhire_api.roles import Permission
+from whyhire_api.bodies import (
+    Input,
+    Query,
+    Text,
+    reply,
+)
 from whyhire_api.routing import POOL, Routes
-from whyhire_db.stores.integrations import greenhouse
-from whyhire_db import rights
-from whyhire_db.stores.access.keys import Key
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_service import greenhouse
+from whyhire_service.context import Context
 
 routes = Routes("greenhouse_orders")
 
@@ -34,11 +34,10 @@ class GreenhouseOrders(BaseModel):
     orders: list[GreenhouseOrder]
 
 
-@routes.serve(f"GET {POOL}/greenhouse-orders", Permission.READ, GreenhouseOrders)
-def list_greenhouse_orders(key: Key, pool: Pool, query: OrderQuery) -> Response:
+@routes.serve(f"GET {POOL}/greenhouse-orders", greenhouse.list_orders, GreenhouseOrders)
+def list_greenhouse_orders(ctx: Context, pool: str, query: OrderQuery) -> Response:
     """A pool's orders, newest first"""
-    with dispatcher().read() as conn:
-        found = greenhouse.recent(conn, pool.id, query.before, query.limit)
+    found = greenhouse.list_orders(ctx, pool, query.before, query.limit)
     return reply(GreenhouseOrders(orders=[GreenhouseOrder(**vars(order)) for order in found]))
 
 
@@ -50,11 +49,10 @@ class Erased(BaseModel):
     erased: int
 
 
-@routes.serve(f"POST {POOL}/greenhouse-orders/erase", Permission.ERASE, Erased)
-def erase_waiting_orders(key: Key, pool: Pool, body: Person) -> Response:
+@routes.serve(f"POST {POOL}/greenhouse-orders/erase", greenhouse.erase_waiting_orders, Erased)
+def erase_waiting_orders(ctx: Context, pool: str, body: Person) -> Response:
     """Erase the orders of someone whose profile never arrived
 
     Erasing a candidate erases their orders too.
     """
-    with dispatcher().write() as conn:
-        return reply(Erased(erased=rights.erase_orders(conn, pool.id, body.email, key.actor)))
+    return reply(Erased(erased=greenhouse.erase_waiting_orders(ctx, pool, body.email)))

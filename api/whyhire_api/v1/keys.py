@@ -3,13 +3,15 @@
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import Input
-from whyhire_api.context import dispatcher
-from whyhire_api.replies import nothing, reply
-from whyhire_api.roles import Permission
+from whyhire_api.bodies import (
+    Input,
+    no_content,
+    reply,
+)
 from whyhire_api.routing import Routes
-from whyhire_db.stores.access import keys
-from whyhire_db.stores.access.keys import Key, Role
+from whyhire_service import keys
+from whyhire_service.context import Context
+from whyhire_service.records import Key, Role
 
 routes = Routes("keys")
 
@@ -31,24 +33,21 @@ class Keys(BaseModel):
     keys: list[Key]
 
 
-@routes.serve("POST /v1/keys", Permission.ACCESS, NewKey, 201)
-def create_key(key: Key, body: KeyOrder) -> Response:
+@routes.serve("POST /v1/keys", keys.create_key, NewKey, 201)
+def create_key(ctx: Context, body: KeyOrder) -> Response:
     """Make a key"""
-    with dispatcher().write() as conn:
-        made, secret = keys.create(conn, body.role, body.pools, body.name, key.actor)
-    return reply(NewKey(id=made.id, key=secret), 201)
+    key, secret = keys.create_key(ctx, body.role, body.pools, body.name)
+    return reply(NewKey(id=key.id, key=secret), 201)
 
 
-@routes.serve("GET /v1/keys", Permission.ACCESS, Keys)
-def list_keys(key: Key) -> Response:
+@routes.serve("GET /v1/keys", keys.list_keys, Keys)
+def list_keys(ctx: Context) -> Response:
     """Every key, without its secret"""
-    with dispatcher().read() as conn:
-        return reply(Keys(keys=keys.every(conn)))
+    return reply(Keys(keys=keys.list_keys(ctx)))
 
 
-@routes.serve("DELETE /v1/keys/<id>", Permission.ACCESS, status=204)
-def revoke_key(key: Key, id: str) -> Response:
+@routes.serve("DELETE /v1/keys/<id>", keys.revoke_key, status=204)
+def revoke_key(ctx: Context, id: str) -> Response:
     """End a key at once"""
-    with dispatcher().write() as conn:
-        keys.revoke(conn, id, key.actor)
-    return nothing()
+    keys.revoke_key(ctx, id)
+    return no_content()

@@ -5,14 +5,13 @@ from typing import Any
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import Query
-from whyhire_api.context import dispatcher
-from whyhire_api.replies import reply
-from whyhire_api.roles import Permission
+from whyhire_api.bodies import (
+    Query,
+    reply,
+)
 from whyhire_api.routing import POOL, Routes
-from whyhire_db.stores.pools import log, pools
-from whyhire_db.stores.access.keys import Key
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_service import log
+from whyhire_service.context import Context
 
 routes = Routes("log")
 
@@ -37,22 +36,18 @@ class Log(BaseModel):
     entries: list[Entry]
 
 
-@routes.serve("GET /v1/log", Permission.LOG, Log)
-def read_log(key: Key, query: LogQuery) -> Response:
+@routes.serve("GET /v1/log", log.read_log, Log)
+def read_log(ctx: Context, query: LogQuery) -> Response:
     """The whole installation's log, newest first"""
-    return _entries(None, query)
+    return _entries(ctx, None, query)
 
 
-@routes.serve(f"GET {POOL}/log", Permission.LOG, Log)
-def read_pool_log(key: Key, pool: Pool, query: LogQuery) -> Response:
+@routes.serve(f"GET {POOL}/log", log.read_log, Log)
+def read_pool_log(ctx: Context, pool: str, query: LogQuery) -> Response:
     """A pool's log, newest first"""
-    if query.about is not None and query.about not in pool.keys:
-        return reply(Log(entries=[]))
-    return _entries(pool.id, query)
+    return _entries(ctx, pool, query)
 
 
-def _entries(pool_id: int | None, query: LogQuery) -> Response:
-    with dispatcher().read() as conn:
-        names: dict[int | None, str] = {pool.id: pool.name for pool in pools.every(conn)}
-        found = log.entries(conn, pool_id, query.about, query.before, query.limit)
-    return reply(Log(entries=[Entry(**vars(e), pool=names.get(e.pool_id)) for e in found]))
+def _entries(ctx: Context, pool: str | None, query: LogQuery) -> Response:
+    found = log.read_log(ctx, pool, **dict(query))
+    return reply(Log(entries=[Entry(**vars(entry), pool=name) for entry, name in found]))

@@ -2,26 +2,23 @@
 
 from typing import Literal, Self
 
-import sqlalchemy as sa
 from flask import Response
 from pydantic import Field, model_validator
 
 from whyhire.advice.records import Limit
 from whyhire.explain.methods import METHODS
-from whyhire.intake.record import read_id
 from whyhire.reports import plots
-from whyhire_api import guard, withholding
-from whyhire_api.bodies import Cell, Id, Input
-from whyhire_api.roles import Permission, permission_for
+from whyhire_api.bodies import (
+    Cell,
+    Id,
+    Input,
+)
 from whyhire_api.routing import CANDIDATE, POOL, Routes
-from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, queue
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.pools import models
-from whyhire_db.stores.results.advice import Options
-from whyhire_db.stores.access.keys import Key
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_worker.dispatch import orders
+from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, accepted
+from whyhire_service import orders, records
+from whyhire_service.context import Context
 from whyhire_service.queue.requests import Training
+from whyhire_service.records import Options
 
 routes = Routes("orders")
 _ADVICE = {"durable", "alternatives", "limits"}
@@ -49,7 +46,9 @@ class Order(Input):
         description="To explain: exact, kernel or sampling. To advise: exact, countergan, rgd or "
         "csgp. A rescore takes either kind, and a training the second",
     )
-    advice: bool | None = Field(None, description="Whether a rescore or a training also advises")
+    advice: bool | None = Field(
+        None, description="Whether a rescore or a training also advises. By default, `bulk_advice`"
+    )
     durable: bool = Field(True, description="False gives the cheapest advice that just passes")
     alternatives: int = Field(0, ge=0, le=3)
     limits: dict[str, OwnLimit] = Field({}, description="By feature. They only tighten the spec's")
@@ -78,40 +77,37 @@ class Order(Input):
         return Options(method=method, **{name: getattr(self, name) for name in _ADVICE})
 
 
-@routes.serve(f"POST {POOL}/jobs", Permission.READ, Job, 202, extras=QUEUES_A_JOB)
-def create_job(key: Key, pool: Pool, body: Order) -> Response:
+@routes.serve(f"POST {POOL}/jobs", orders.on_model, Job, 202, extras=QUEUES_A_JOB)
+def create_job(ctx: Context, pool: str, body: Order) -> Response:
     """Queue a job
 
     Any role may ask for an audit. An audit_export is for admins and auditors, and the other kinds
     are for every role but the auditor.
     """
-    guard.require(key, permission_for(body.kind))
-    return queue(key, pool, lambda conn: _place(conn, pool, body, key.actor))
+    return accepted(ctx, pool, _submit(ctx, pool, body))
 
 
-def _place(conn: sa.Connection, pool: Pool, order: Order, actor: str) -> jobs.Job:
+def _submit(ctx: Context, pool: str, order: Order) -> records.Job:
     if order.kind == "train":
-        training = Training(**order.model_dump(include=_OPTIONS["train"]))
-        return orders.train(conn, pool, actor, training)
+        return orders.train(ctx, pool, Training(**order.model_dump(include=_OPTIONS["train"])))
     if order.kind == "audit":
-        return orders.audit(conn, pool, actor, order.model)
+        return orders.audit(ctx, pool, order.model)
     if "model" in _OPTIONS[order.kind]:
-        return orders.on_model(conn, pool, order.kind, actor, order.model)
-    ids, advice = order.candidates and list(map(read_id, order.candidates)), order.advice_options()
-    method = None if advice and advice.method else order.method
-    return orders.score(conn, pool, order.kind, actor, ids, method=method, advice=advice)
+        return orders.on_model(ctx, pool, order.kind, order.model)
+    options = order.advice_options()
+    method = None if options and options.method else order.method
+    advice = options or order.advice
+    return orders.score(ctx, pool, order.kind, order.candidates, method=method, advice=advice)
 
 
 class WhatIf(Input):
     features: dict[str, Cell] = Field(description="Only those that change")
 
 
-@routes.serve(f"POST {CANDIDATE}/what-if", Permission.SCORE, Job, 202, extras=QUEUES_A_JOB)
-def what_if(key: Key, pool: Pool, id: str, body: WhatIf) -> Response:
+@routes.serve(f"POST {CANDIDATE}/what-if", orders.what_if, Job, 202, extras=QUEUES_A_JOB)
+def what_if(ctx: Context, pool: str, id: str, body: WhatIf) -> Response:
     """Score and explain a profile with some values changed, and leave it as it is"""
-    return queue(
-        key, pool, lambda conn: orders.what_if(conn, pool, key.actor, read_id(id), body.features)
-    )
+    return accepted(ctx, pool, orders.what_if(ctx, pool, id, body.features))
 
 
 class Plot(Input):
@@ -122,26 +118,8 @@ class Plot(Input):
     model: int | None = Field(None, description="A version. By default, the live one")
 
 
-@routes.serve(f"POST {POOL}/plots", Permission.AUDIT, Job, 202, extras=QUEUES_A_JOB)
-def create_plot(key: Key, pool: Pool, body: Plot) -> Response:
+@routes.serve(f"POST {POOL}/plots", orders.plot, Job, 202, extras=QUEUES_A_JOB)
+def create_plot(ctx: Context, pool: str, body: Plot) -> Response:
     """Have a worker draw a plot. The job's result names the file"""
-
-    def add(conn: sa.Connection) -> jobs.Job:
-        if body.model is None:
-            model = models.require_live(conn, pool)
-        else:
-            model = models.get(conn, pool, body.model)
-        if withholding.takes_protected(pool, model):
-            guard.require(key, Permission.PROTECTED)
-        return orders.plot(
-            conn,
-            pool,
-            key.actor,
-            body.kind,
-            format=body.format,
-            candidate=None if body.candidate is None else read_id(body.candidate),
-            feature=body.feature,
-            version=model.version,
-        )
-
-    return queue(key, pool, add)
+    options = body.model_dump(exclude={"model"})
+    return accepted(ctx, pool, orders.plot(ctx, pool, **options, version=body.model))

@@ -1,23 +1,21 @@
 """Pools: their specs, their settings and the pause switch."""
 
-import sqlalchemy as sa
 from flask import Response
 from pydantic import BaseModel, Field
 
 from whyhire.errors import SpecError
 from whyhire.spec import Spec
-from whyhire_api.bodies import Input, request
-from whyhire_api.context import dispatcher
+from whyhire_api.bodies import (
+    Input,
+    no_content,
+    reply,
+    request,
+)
 from whyhire_api.openapi import content
-from whyhire_api.replies import nothing, reply
-from whyhire_api.roles import Permission
 from whyhire_api.routing import POOL, Routes
-from whyhire_db.stores.pools import models, pools
-from whyhire_db import rights
-from whyhire_db.stores.access.keys import Key
-from whyhire_db.stores.pools.settings import PoolSettings
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_worker.dispatch import control, intake
+from whyhire_service.context import Context
+from whyhire_service.pools import pools
+from whyhire_service.records import PoolSettings
 
 routes = Routes("pools")
 _SPEC_BODY = {
@@ -50,35 +48,31 @@ class Pools(BaseModel):
     pools: list[PoolSummary]
 
 
-def _detail(conn: sa.Connection, pool: Pool) -> PoolDetail:
-    live = models.live(conn, pool)
-    return PoolDetail(**vars(pool), candidates=pool.size, live_model=live.version if live else None)
+def _detail(state: pools.PoolState) -> PoolDetail:
+    version = state.live.version if state.live else None
+    return PoolDetail(**vars(state.pool), candidates=state.pool.size, live_model=version)
 
 
-@routes.serve("GET /v1/pools", Permission.READ, Pools)
-def list_pools(key: Key) -> Response:
+@routes.serve("GET /v1/pools", pools.list_pools, Pools)
+def list_pools(ctx: Context) -> Response:
     """The pools that this key reaches"""
-    with dispatcher().read() as conn:
-        reached = (pool for pool in pools.every(conn) if key.reaches(pool.name))
-        return reply(Pools(pools=[_detail(conn, pool) for pool in reached]))
+    return reply(Pools(pools=[_detail(state) for state in pools.list_pools(ctx)]))
 
 
 @routes.serve(
     f"PUT {POOL}",
-    Permission.CONFIGURE,
+    pools.put_spec,
     PoolDetail,
     also={201: content("PoolDetail")},
     extras={"requestBody": _SPEC_BODY},
 )
-def put_pool(key: Key, pool: str) -> Response:
+def put_pool(ctx: Context, pool: str) -> Response:
     """Create a pool, or change its spec
 
     A changed spec takes effect through the next model version.
     """
-    spec = _read_spec()
-    with dispatcher().write() as conn:
-        stored, created = intake.put_spec(conn, pool, spec, key.actor)
-        return reply(_detail(conn, stored), 201 if created else 200)
+    state, created = pools.put_spec(ctx, pool, _read_spec())
+    return reply(_detail(state), 201 if created else 200)
 
 
 def _read_spec() -> Spec:
@@ -91,43 +85,32 @@ def _read_spec() -> Spec:
         raise SpecError("The spec is not UTF-8 text. Save it as that.") from None
 
 
-@routes.serve(f"GET {POOL}", Permission.READ, PoolDetail)
-def get_pool(key: Key, pool: Pool) -> Response:
+@routes.serve(f"GET {POOL}", pools.get_pool, PoolDetail)
+def get_pool(ctx: Context, pool: str) -> Response:
     """A pool, with its spec and settings"""
-    with dispatcher().read() as conn:
-        return reply(_detail(conn, pool))
+    return reply(_detail(pools.get_pool(ctx, pool)))
 
 
-@routes.serve(f"DELETE {POOL}", Permission.CONFIGURE, status=204)
-def delete_pool(key: Key, pool: Pool) -> Response:
+@routes.serve(f"DELETE {POOL}", pools.delete_pool, status=204)
+def delete_pool(ctx: Context, pool: str) -> Response:
     """Erase a pool with its candidates, models and audits. Only its log stays"""
-    with dispatcher().write() as conn:
-        rights.delete_pool(conn, pool.id, key.actor)
-    return nothing()
+    pools.delete_pool(ctx, pool)
+    return no_content()
 
 
-@routes.serve(f"PATCH {POOL}/settings", Permission.CONFIGURE, PoolDetail)
-def change_settings(key: Key, pool: Pool, body: SettingsChange) -> Response:
+@routes.serve(f"PATCH {POOL}/settings", pools.change_settings, PoolDetail)
+def change_settings(ctx: Context, pool: str, body: SettingsChange) -> Response:
     """Change the settings that are given, and keep the others"""
-    with dispatcher().write() as conn:
-        pool = pools.lock_exclusive(conn, pool.id)
-        settings = pool.settings.model_copy(update=body.model_dump(exclude_unset=True))
-        return reply(_detail(conn, pools.set_settings(conn, pool, settings, key.actor)))
+    return reply(_detail(pools.change_settings(ctx, pool, body.model_dump(exclude_unset=True))))
 
 
-@routes.serve(f"POST {POOL}/pause", Permission.CONFIGURE, PoolDetail)
-def pause_pool(key: Key, pool: Pool) -> Response:
+@routes.serve(f"POST {POOL}/pause", pools.set_paused, PoolDetail)
+def pause_pool(ctx: Context, pool: str) -> Response:
     """Stop scoring. Candidates are still stored, and their jobs wait"""
-    return _switch(key, pool, paused=True)
+    return reply(_detail(pools.set_paused(ctx, pool, True)))
 
 
-@routes.serve(f"POST {POOL}/resume", Permission.CONFIGURE, PoolDetail)
-def resume_pool(key: Key, pool: Pool) -> Response:
+@routes.serve(f"POST {POOL}/resume", pools.set_paused, PoolDetail)
+def resume_pool(ctx: Context, pool: str) -> Response:
     """Go on scoring"""
-    return _switch(key, pool, paused=False)
-
-
-def _switch(key: Key, pool: Pool, paused: bool) -> Response:
-    with dispatcher().write() as conn:
-        control.set_paused(conn, pool.id, paused, key.actor)
-        return reply(_detail(conn, pools.by_id(conn, pool.id)))
+    return reply(_detail(pools.set_paused(ctx, pool, False)))

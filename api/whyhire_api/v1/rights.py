@@ -5,16 +5,13 @@ from typing import Any
 from flask import Response
 from pydantic import BaseModel, ConfigDict
 
-from whyhire_api.context import dispatcher
-from whyhire_api.replies import nothing, reply
-from whyhire_api.roles import Permission
+from whyhire_api.bodies import (
+    no_content,
+    reply,
+)
 from whyhire_api.routing import CANDIDATE, Routes
-from whyhire_db.stores.candidates import candidates
-from whyhire_db.stores.pools import log
-from whyhire_db import rights
-from whyhire_db.stores.candidates.candidates import Candidate
-from whyhire_db.stores.access.keys import Key
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_service.candidates import rights
+from whyhire_service.context import Context
 
 routes = Routes("rights")
 
@@ -32,42 +29,34 @@ class Held(Protected):
     id: str
 
 
-@routes.serve(f"GET {CANDIDATE}/protected", Permission.PROTECTED, Protected)
-def get_protected(key: Key, pool: Pool, candidate: Candidate) -> Response:
+@routes.serve(f"GET {CANDIDATE}/protected", rights.read_protected, Protected)
+def get_protected(ctx: Context, pool: str, id: str) -> Response:
     """A candidate's protected attributes. Each reading is logged"""
-    with dispatcher().write() as conn:
-        log.record(conn, key.actor, "candidate.protected_read", pool.id, candidate.key)
-        return reply(Protected(protected=candidates.protected_attributes(conn, candidate.key)))
+    return reply(Protected(protected=rights.read_protected(ctx, pool, id)))
 
 
-@routes.serve(f"GET {CANDIDATE}/export", Permission.PROTECTED, Held)
-def export_candidate(key: Key, pool: Pool, candidate: Candidate) -> Response:
+@routes.serve(f"GET {CANDIDATE}/export", rights.export_candidate, Held)
+def export_candidate(ctx: Context, pool: str, id: str) -> Response:
     """All that is held on a candidate"""
-    with dispatcher().write() as conn:
-        return reply(Held(**rights.export(conn, pool, candidate, key.actor)))
+    return reply(Held(**rights.export_candidate(ctx, pool, id)))
 
 
-@routes.serve(f"DELETE {CANDIDATE}", Permission.ERASE, status=204)
-def erase_candidate(key: Key, pool: Pool, candidate: Candidate) -> Response:
+@routes.serve(f"DELETE {CANDIDATE}", rights.erase_candidate, status=204)
+def erase_candidate(ctx: Context, pool: str, id: str) -> Response:
     """Erase a candidate. The feed and the log keep only their key"""
-    with dispatcher().write() as conn:
-        rights.erase(conn, pool.id, [candidate.key], key.actor)
-    return nothing()
+    rights.erase_candidate(ctx, pool, id)
+    return no_content()
 
 
-@routes.serve(f"PUT {CANDIDATE}/legal-hold", Permission.CONFIGURE, status=204)
-def place_legal_hold(key: Key, pool: Pool, candidate: Candidate) -> Response:
+@routes.serve(f"PUT {CANDIDATE}/legal-hold", rights.set_legal_hold, status=204)
+def place_legal_hold(ctx: Context, pool: str, id: str) -> Response:
     """Keep a candidate from erasure and from the retention period"""
-    return _hold(key, pool, candidate, held=True)
+    rights.set_legal_hold(ctx, pool, id, held=True)
+    return no_content()
 
 
-@routes.serve(f"DELETE {CANDIDATE}/legal-hold", Permission.CONFIGURE, status=204)
-def lift_legal_hold(key: Key, pool: Pool, candidate: Candidate) -> Response:
+@routes.serve(f"DELETE {CANDIDATE}/legal-hold", rights.set_legal_hold, status=204)
+def lift_legal_hold(ctx: Context, pool: str, id: str) -> Response:
     """Lift a legal hold"""
-    return _hold(key, pool, candidate, held=False)
-
-
-def _hold(key: Key, pool: Pool, candidate: Candidate, held: bool) -> Response:
-    with dispatcher().write() as conn:
-        rights.set_legal_hold(conn, pool, candidate.key, held, key.actor)
-    return nothing()
+    rights.set_legal_hold(ctx, pool, id, held=False)
+    return no_content()

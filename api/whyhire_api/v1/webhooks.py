@@ -2,21 +2,20 @@
 
 from typing import get_args
 
-import sqlalchemy as sa
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api import idempotency
-from whyhire_api.bodies import Input, Query, Text
-from whyhire_api.context import dispatcher
-from whyhire_api.replies import nothing, reply
-from whyhire_api.roles import Permission
-from whyhire_api.routing import POOL, Routes
-from whyhire_db.stores.integrations import webhooks
-from whyhire_db.stores.access.keys import Key
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.integrations.webhooks import Delivery, Event
-from whyhire_service import targets
+from whyhire_api.bodies import (
+    Input,
+    Query,
+    Text,
+    no_content,
+    reply,
+)
+from whyhire_api.routing import IDEMPOTENCY_KEY, POOL, Routes
+from whyhire_service import webhooks
+from whyhire_service.context import Context
+from whyhire_service.records import Delivery, Event
 
 WEBHOOKS = f"{POOL}/webhooks"
 routes = Routes("webhooks")
@@ -49,44 +48,35 @@ class Webhooks(BaseModel):
 
 @routes.serve(
     f"POST {WEBHOOKS}",
-    Permission.CONFIGURE,
+    webhooks.create_webhook,
     NewWebhook,
     201,
-    extras={"parameters": [idempotency.HEADER]},
+    extras={"parameters": [IDEMPOTENCY_KEY]},
 )
-def create_webhook(key: Key, pool: Pool, body: WebhookOrder) -> Response:
+def create_webhook(ctx: Context, pool: str, body: WebhookOrder) -> Response:
     """Send the pool's events to a URL"""
-    targets.check(body.url)
-
-    def effect(conn: sa.Connection) -> idempotency.Receipt:
-        return {"webhook": webhooks.create(conn, pool, actor=key.actor, **dict(body))}
-
-    webhook_id = idempotency.once(effect)["webhook"]
-    with dispatcher().read() as conn:
-        return reply(NewWebhook(**vars(webhooks.get(conn, pool, webhook_id))), 201)
+    return reply(NewWebhook(**vars(webhooks.create_webhook(ctx, pool, **dict(body)))), 201)
 
 
-@routes.serve(f"GET {WEBHOOKS}", Permission.CONFIGURE, Webhooks)
-def list_webhooks(key: Key, pool: Pool) -> Response:
+@routes.serve(f"GET {WEBHOOKS}", webhooks.list_webhooks, Webhooks)
+def list_webhooks(ctx: Context, pool: str) -> Response:
     """A pool's webhooks"""
-    with dispatcher().read() as conn:
-        return reply(Webhooks(webhooks=[Webhook(**vars(w)) for w in webhooks.every(conn, pool)]))
+    found = webhooks.list_webhooks(ctx, pool)
+    return reply(Webhooks(webhooks=[Webhook(**vars(webhook)) for webhook in found]))
 
 
-@routes.serve(f"DELETE {WEBHOOKS}/<id>", Permission.CONFIGURE, status=204)
-def delete_webhook(key: Key, pool: Pool, id: str) -> Response:
+@routes.serve(f"DELETE {WEBHOOKS}/<id>", webhooks.delete_webhook, status=204)
+def delete_webhook(ctx: Context, pool: str, id: str) -> Response:
     """Stop sending, and delete the delivery log"""
-    with dispatcher().write() as conn:
-        webhooks.delete(conn, webhooks.get(conn, pool, id), key.actor)
-    return nothing()
+    webhooks.delete_webhook(ctx, pool, id)
+    return no_content()
 
 
-@routes.serve(f"POST {WEBHOOKS}/<id>/resume", Permission.CONFIGURE, status=204)
-def resume_webhook(key: Key, pool: Pool, id: str) -> Response:
+@routes.serve(f"POST {WEBHOOKS}/<id>/resume", webhooks.resume_webhook, status=204)
+def resume_webhook(ctx: Context, pool: str, id: str) -> Response:
     """Try a failing or disabled webhook now, from the first message that did not arrive"""
-    with dispatcher().write() as conn:
-        webhooks.resume(conn, webhooks.get(conn, pool, id), key.actor)
-    return nothing()
+    webhooks.resume_webhook(ctx, pool, id)
+    return no_content()
 
 
 class DeliveryQuery(Query):
@@ -98,9 +88,7 @@ class Deliveries(BaseModel):
     deliveries: list[Delivery]
 
 
-@routes.serve(f"GET {WEBHOOKS}/<id>/deliveries", Permission.CONFIGURE, Deliveries)
-def list_deliveries(key: Key, pool: Pool, id: str, query: DeliveryQuery) -> Response:
+@routes.serve(f"GET {WEBHOOKS}/<id>/deliveries", webhooks.list_deliveries, Deliveries)
+def list_deliveries(ctx: Context, pool: str, id: str, query: DeliveryQuery) -> Response:
     """Each attempt, newest first"""
-    with dispatcher().read() as conn:
-        found = webhooks.recent_deliveries(conn, webhooks.get(conn, pool, id), **dict(query))
-    return reply(Deliveries(deliveries=found))
+    return reply(Deliveries(deliveries=webhooks.list_deliveries(ctx, pool, id, **dict(query))))

@@ -1,11 +1,12 @@
-"""The scheduler's part: it finds what is due and leaves the sending to threads.
+"""The scheduler finds the webhooks and callbacks that are due, and threads send them.
 
 So a slow receiver holds one thread, and never the sweeper or a worker. The threads do not delay
-the scheduler's exit, since what they had in hand is sent again when its lease ends.
+the scheduler's exit, since an interrupted message is sent again when its lease ends.
 """
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -13,14 +14,17 @@ from whyhire_db.stores.access import receipts
 from whyhire_db.stores.integrations import greenhouse, outbox, webhooks
 from whyhire_db.stores.pools import pools
 from whyhire_service.context import Service
+from whyhire_service.maintenance import DAY
 from whyhire_worker.outbound.callbacks import call_back
 from whyhire_worker.outbound.webhooks import deliver
 
+DELIVERY_LOG_DAYS = 30
+ORDER_WAIT_DAYS = 30
 logger = logging.getLogger(__name__)
 
 
 class Senders:
-    """At most so many threads, and one for each name."""
+    """Up to `most` threads, with at most one for each webhook or order."""
 
     def __init__(self, most: int) -> None:
         self._most = most
@@ -46,8 +50,8 @@ WEBHOOK_SENDERS, CALLBACK_SENDERS = Senders(32), Senders(8)
 def send_webhooks(service: Service) -> None:
     with service.read() as conn:
         for webhook in webhooks.due(conn):
-            if outbox.has_news(conn, webhook, pools.by_id(conn, webhook.pool_id)):
-                WEBHOOK_SENDERS.start(webhook.id, partial(deliver, service.db, webhook.id))
+            if outbox.has_pending(conn, webhook, pools.by_id(conn, webhook.pool_id)):
+                WEBHOOK_SENDERS.start(webhook.id, partial(deliver, service, webhook.id))
 
 
 def send_callbacks(service: Service) -> None:
@@ -59,10 +63,12 @@ def send_callbacks(service: Service) -> None:
     with service.read() as conn:
         due = greenhouse.due(conn, 100)
     for order in due:
-        CALLBACK_SENDERS.start(order.id, partial(call_back, service.db, order))
+        CALLBACK_SENDERS.start(order.id, partial(call_back, service, order))
 
 
 def expire_records(service: Service) -> None:
-    for expire in (receipts.expire, webhooks.expire_deliveries, outbox.expire, greenhouse.expire):
-        with service.write() as conn:
-            expire(conn)
+    with service.write() as conn:
+        receipts.expire(conn)
+        outbox.expire(conn)
+        webhooks.expire_deliveries(conn, time.time() - DELIVERY_LOG_DAYS * DAY)
+        greenhouse.expire_waiting(conn, time.time() - ORDER_WAIT_DAYS * DAY)

@@ -1,4 +1,4 @@
-"""What a webhook's message says. It is read afresh for each attempt, so it has nobody erased."""
+"""Webhook bodies. Each is built again for every attempt, so it leaves out anyone erased."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -13,7 +13,6 @@ from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.pools import audits
 from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.stores.results import feed
-from whyhire_db.tables.pools import models, promotions
 
 
 def payload(conn: sa.Connection, pool: Pool, message: Message) -> bytes | None:
@@ -35,15 +34,14 @@ def _results(conn: sa.Connection, pool: Pool, message: Message) -> dict[str, Any
 
 
 def _job(conn: sa.Connection, pool: Pool, message: Message) -> dict[str, Any] | None:
-    """Its error could quote a protected attribute, so the receiver asks for the job itself."""
+    """None if the job has been retried since, because it will end again."""
     job = jobs.get(conn, message.subject)
     retried = job.finished_at != message.happened_at
     return None if retried else {"job": job.id, "kind": job.kind, "state": job.state}
 
 
 def _promotion(conn: sa.Connection, pool: Pool, message: Message) -> dict[str, Any] | None:
-    query = sa.select(models.c.version, promotions.c.manual).join_from(promotions, models)
-    version, manual = conn.execute(query.where(promotions.c.id == int(message.subject))).one()
+    version, manual = outbox.promotion(conn, message)
     return {"model": version, "manual": manual}
 
 

@@ -13,6 +13,7 @@ from urllib3.exceptions import HTTPError
 
 from whyhire.errors import RequestError
 from whyhire_service import targets
+from whyhire_service.settings import Settings
 from whyhire_service.targets import Target
 
 CONNECT_SECONDS = 5
@@ -30,11 +31,13 @@ class Attempt:
     seconds: float
 
 
-def send(method: str, url: str, headers: Mapping[str, str], body: bytes) -> Attempt:
+def send(
+    settings: Settings, method: str, url: str, headers: Mapping[str, str], body: bytes
+) -> Attempt:
     """Only 2xx succeeds. A redirect is not followed, and the answer's body is not read."""
     started, status = time.monotonic(), None
     try:
-        status = _exchange(targets.check(url), method, headers, body)
+        status = _exchange(targets.check(settings, url), method, headers, body)
         error = None if 200 <= status < 300 else f"The receiver answered {status}."
     except RequestError as refusal:
         error = str(refusal)
@@ -69,7 +72,7 @@ def _connect(target: Target) -> HTTPConnection:
 
 
 def _open(target: Target, address: str) -> HTTPConnection:
-    """To the address that was checked, under a certificate for the host that was named."""
+    """Connect to the checked address, and verify the certificate against the URL's host."""
     connection: HTTPConnection
     if target.url.scheme == "https":
         name = str(target.url.host).strip("[]")

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from standardwebhooks import Webhook as Signer
 
-from whyhire_db.engine import Database
 from whyhire_db.stores.integrations import outbox, webhooks
 from whyhire_db.stores.integrations.outbox import Message
 from whyhire_db.stores.integrations.webhooks import Webhook
 from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.pools import log, pools
+from whyhire_service.context import Service
+from whyhire_service.settings import Settings
 from whyhire_worker.outbound.payloads import payload
 from whyhire_worker.outbound.sending import LEASE_SECONDS, Attempt, next_attempt, send
 
@@ -20,11 +21,11 @@ _TURN_SECONDS = 30  # after which the other webhooks get their chance at a threa
 logger = logging.getLogger(__name__)
 
 
-def deliver(db: Database, webhook_id: str) -> None:
+def deliver(service: Service, webhook_id: str) -> None:
     """Go on until nothing is left, an attempt fails, or the turn is over."""
     sender, turn_ends = jobs.new_id(), time.monotonic() + _TURN_SECONDS
     while True:
-        with db.write() as conn:
+        with service.write() as conn:
             if (webhook := webhooks.lease(conn, webhook_id, sender, LEASE_SECONDS)) is None:
                 return
             pool = pools.by_id(conn, webhook.pool_id)
@@ -32,15 +33,15 @@ def deliver(db: Database, webhook_id: str) -> None:
             if message is None or time.monotonic() > turn_ends:
                 webhooks.update(conn, webhook, sender=None, due_at=time.time())
                 return
-        with db.read() as conn:
+        with service.read() as conn:
             body = payload(conn, pool, message)
-        attempt = None if body is None else _post(webhook, message, body)
-        with db.write() as conn:
-            if not _conclude(conn, webhook, message, attempt):
+        attempt = None if body is None else _post(service.settings, webhook, message, body)
+        with service.write() as conn:
+            if not _record_attempt(conn, webhook, message, attempt):
                 return
 
 
-def _post(webhook: Webhook, message: Message, body: bytes) -> Attempt:
+def _post(settings: Settings, webhook: Webhook, message: Message, body: bytes) -> Attempt:
     now = datetime.now(UTC)
     headers = {
         "Content-Type": "application/json",
@@ -48,10 +49,10 @@ def _post(webhook: Webhook, message: Message, body: bytes) -> Attempt:
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Signer(webhook.secret).sign(message.id, now, body.decode()),
     }
-    return send("POST", webhook.url, headers, body)
+    return send(settings, "POST", webhook.url, headers, body)
 
 
-def _conclude(
+def _record_attempt(
     conn: sa.Connection, webhook: Webhook, message: Message, attempt: Attempt | None
 ) -> bool:
     """Record the attempt, and say whether to go on."""
@@ -63,7 +64,7 @@ def _conclude(
         about = {"message": message.id, "event": message.event}
         webhooks.record_delivery(conn, webhook, **about, **vars(attempt))
     if attempt is None or not failed:
-        outbox.settle(conn, message)
+        outbox.mark_sent(conn, message)
         return True
     logger.warning("Webhook failed", extra={"webhook": webhook.id, "error": attempt.error})
     if attempt.status != 410 and (due_at := next_attempt(failures)):

@@ -9,11 +9,9 @@ from whyhire.errors import NotFoundError
 from whyhire.values import fold
 from whyhire_db.bulk import Ids, among, upsert
 from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.pools import log, pools
 from whyhire_db.tables.access import greenhouse_orders as orders
 from whyhire_db.tables.candidates import candidates, identities, outcomes
 
-WAIT_DAYS = 30
 _O, _I, _C = orders.c, identities.c, candidates.c
 _IN_ITS_POOL = sa.select(_I.candidate_id).where(_I.pool_id == _O.pool_id).correlate(orders)
 _OTHERS = orders.alias("others")
@@ -56,33 +54,30 @@ class Order:
 _ORDERS = sa.select(*(*(c for c in _O if c.name not in ("application", "email_key")), _SCORED))
 
 
-def place(
-    conn: sa.Connection,
-    pool_id: int,
-    url: str | None,
-    application: str | None,
-    email: str,
-    actor: str,
-) -> str:
-    """The order's id. A repeated `url` is the same order."""
-    pools.lock_shared(conn, pool_id)
-    order_id, now = jobs.new_id(), time.time()
-    row = {"id": order_id, "pool_id": pool_id, "url": url, "failures": 0}
-    sought = {"application": application, "email_key": fold(email) or None}
+def add(
+    conn: sa.Connection, pool_id: int, url: str | None, application: str | None, email: str | None
+) -> tuple[str, bool]:
+    """The order's id, and whether it is new. A repeated `url` is the same order."""
+    now = time.time()
     insert = upsert(conn, orders).values(
-        **row, **sought, due_at=now if url else None, created_at=now
+        id=jobs.new_id(),
+        pool_id=pool_id,
+        url=url,
+        failures=0,
+        application=application,
+        email_key=fold(email or "") or None,
+        due_at=now if url else None,
+        created_at=now,
     )
-    if conn.scalar(insert.on_conflict_do_nothing().returning(_O.id)):
-        log.record(conn, actor, "greenhouse.ordered", pool_id, order=order_id)
-        match(conn, pool_id, order_id)
-        return order_id
-    return conn.execute(sa.select(_O.id).filter_by(pool_id=pool_id, url=url)).scalar_one()
+    if order_id := conn.scalar(insert.on_conflict_do_nothing().returning(_O.id)):
+        return order_id, True
+    return conn.execute(sa.select(_O.id).filter_by(pool_id=pool_id, url=url)).scalar_one(), False
 
 
 def match(conn: sa.Connection, pool_id: int, only: str | None = None) -> None:
     """Tie waiting orders to their candidates, after which erasure and exports find them.
 
-    The caller holds the pool.
+    The caller has the pool's lock.
     """
     update = orders.update().where(_O.pool_id == pool_id, _WAITING, _MATCH.is_not(None))
     if only is not None:
@@ -137,5 +132,5 @@ def delete_waiting_for(conn: sa.Connection, pool_id: int, keys: Ids) -> None:
     conn.execute(orders.delete().where(_O.pool_id == pool_id, _WAITING, theirs))
 
 
-def expire(conn: sa.Connection) -> None:
-    conn.execute(orders.delete().where(_WAITING, _O.created_at < time.time() - WAIT_DAYS * 86400))
+def expire_waiting(conn: sa.Connection, before: float) -> None:
+    conn.execute(orders.delete().where(_WAITING, _O.created_at < before))

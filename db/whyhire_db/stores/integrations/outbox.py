@@ -2,8 +2,8 @@
 
 Nothing that scores, promotes or audits writes here. The records that they commit are the durable
 events, and a message is added only when a sender is ready for it. Results follow the feed, one
-batch at a time, so a million of them never make more than one row. Any other record is news for
-as long as no message names it, which holds in whatever order transactions commit.
+batch at a time, so a million of them never make more than one row. Any other record is pending
+while no message names it, which holds in whatever order transactions commit.
 """
 
 import time
@@ -18,7 +18,7 @@ from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.stores.results import feed
 from whyhire_db.tables.access import ANNOUNCED, outbox
 from whyhire_db.tables.jobs import jobs as job_table
-from whyhire_db.tables.pools import audits, promotions
+from whyhire_db.tables.pools import audits, models, promotions
 
 RESULTS: Event = "results.changed"
 _O = outbox.c
@@ -38,21 +38,21 @@ class Message:
     happened_at: float
 
 
-def _untold(conn: sa.Connection, webhook: Webhook, pool: Pool) -> list[Message]:
+def _new_messages(conn: sa.Connection, webhook: Webhook, pool: Pool) -> list[Message]:
     found: list[tuple[Event, str, float]] = []
     for event in webhook.events:
         if event in _SOURCES:
             table, moment, conditions = _SOURCES[event]
             subject = sa.cast(table.c.id, sa.Text)
-            told = sa.exists().where(_O.webhook_id == webhook.id, _O.event == event)
-            told = told.where(_O.subject == subject, _O.happened_at == moment)
+            queued = sa.exists().where(_O.webhook_id == webhook.id, _O.event == event)
+            queued = queued.where(_O.subject == subject, _O.happened_at == moment)
             query = sa.select(subject, moment).where(table.c.pool_id == pool.id, *conditions)
-            rows = conn.execute(query.where(moment >= webhook.created_at, ~told).limit(1000))
+            rows = conn.execute(query.where(moment >= webhook.created_at, ~queued).limit(1000))
             found += [(event, id_, at) for id_, at in rows]
     if RESULTS in webhook.events and webhook.position < pool.feed_position:
         until = feed.reach(conn, pool, webhook.position, webhook.batch_size)
         found.append((RESULTS, f"{webhook.position}-{until}", time.time()))
-    return [Message(f"msg_{jobs.new_id()}", *news) for news in found]
+    return [Message(f"msg_{jobs.new_id()}", *fields) for fields in found]
 
 
 def _oldest(conn: sa.Connection, webhook: Webhook) -> Message | None:
@@ -61,32 +61,39 @@ def _oldest(conn: sa.Connection, webhook: Webhook) -> Message | None:
     return None if row is None else Message(*row)
 
 
-def has_news(conn: sa.Connection, webhook: Webhook, pool: Pool) -> bool:
-    return bool(_oldest(conn, webhook) or _untold(conn, webhook, pool))
+def has_pending(conn: sa.Connection, webhook: Webhook, pool: Pool) -> bool:
+    return bool(_oldest(conn, webhook) or _new_messages(conn, webhook, pool))
 
 
 def next_message(conn: sa.Connection, webhook: Webhook, pool: Pool) -> Message | None:
     """The oldest that has not arrived. The caller has taken the webhook's lease."""
     if waiting := _oldest(conn, webhook):
         return waiting
-    for message in _untold(conn, webhook, pool):
+    for message in _new_messages(conn, webhook, pool):
         conn.execute(outbox.insert(), vars(message) | {"webhook_id": webhook.id, "sent": False})
         if message.event == RESULTS:
             webhooks.update(conn, webhook, position=span(message).stop)
     return _oldest(conn, webhook)
 
 
+def promotion(conn: sa.Connection, message: Message) -> tuple[int, bool]:
+    """The model's version, and whether a person promoted it."""
+    query = sa.select(models.c.version, promotions.c.manual).join_from(promotions, models)
+    version, manual = conn.execute(query.where(promotions.c.id == int(message.subject))).one()
+    return version, manual
+
+
 def span(message: Message) -> range:
     return range(*map(int, message.subject.split("-")))
 
 
-def settle(conn: sa.Connection, message: Message) -> None:
-    """The position remembers a batch of results. Any other message stays, to mark its record."""
+def mark_sent(conn: sa.Connection, message: Message) -> None:
+    """Delete a message of results, which the webhook's position covers. Keep any other."""
     done = outbox.delete() if message.event == RESULTS else outbox.update().values(sent=True)
     conn.execute(done.where(_O.id == message.id))
 
 
 def expire(conn: sa.Connection) -> None:
-    """Forget the messages about jobs that the ledger has forgotten."""
+    """Delete the sent messages about jobs that have been purged."""
     purged = ~sa.exists().where(job_table.c.id == _O.subject)
     conn.execute(outbox.delete().where(_O.event == "job.ended", _O.sent, purged))

@@ -1,23 +1,16 @@
-"""Webhooks: where a pool's events go, who is sending them now, and how each attempt ended."""
+"""Webhooks, their senders' leases, and the log of delivery attempts."""
 
-import base64
-import secrets
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import sqlalchemy as sa
 
-from whyhire.errors import ConflictError, NotFoundError
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.pools import log
+from whyhire.errors import NotFoundError
 from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.tables.access import deliveries, webhooks
 
 Event = Literal["results.changed", "job.ended", "model.promoted", "audit.stored"]
-MOST_IN_A_POOL = 20
-LOG_DAYS = 30
 _W, _D = webhooks.c, deliveries.c
 
 
@@ -48,26 +41,8 @@ class Delivery:
     at: float
 
 
-def create(
-    conn: sa.Connection,
-    pool: Pool,
-    url: str,
-    events: Sequence[Event],
-    batch_size: int,
-    from_start: bool,
-    actor: str,
-) -> str:
-    """The new webhook's id. It hears of what happens from now, or with results, from the start."""
-    if len(every(conn, pool)) >= MOST_IN_A_POOL:
-        raise ConflictError(f"A pool can have {MOST_IN_A_POOL} webhooks. Delete one first.")
-    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-    row = {"id": jobs.new_id(), "pool_id": pool.id, "url": url, "secret": secret}
-    choices = {"events": sorted(set(events)), "batch_size": batch_size}
-    start = {"position": 0 if from_start else pool.feed_position, "created_at": time.time()}
-    conn.execute(webhooks.insert().values(**row, **choices, **start, failures=0, due_at=0))
-    # The URL may hold the receiver's own token, so the log does not get it.
-    log.record(conn, actor, "webhook.created", pool.id, webhook=row["id"])
-    return str(row["id"])
+def add(conn: sa.Connection, webhook: Webhook) -> None:
+    conn.execute(webhooks.insert(), vars(webhook))
 
 
 def _where(conn: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Webhook]:
@@ -85,17 +60,15 @@ def get(conn: sa.Connection, pool: Pool, id_: str) -> Webhook:
     return found[0]
 
 
-def delete(conn: sa.Connection, webhook: Webhook, actor: str) -> None:
+def delete(conn: sa.Connection, webhook: Webhook) -> None:
     conn.execute(webhooks.delete().where(_W.id == webhook.id))
-    log.record(conn, actor, "webhook.deleted", webhook.pool_id, webhook=webhook.id)
 
 
-def resume(conn: sa.Connection, webhook: Webhook, actor: str) -> None:
+def resume(conn: sa.Connection, webhook: Webhook) -> None:
     """Try again now, from the first message that did not arrive."""
     due_at = sa.case((_W.sender.is_(None), 0), else_=_W.due_at)
     update = webhooks.update().where(_W.id == webhook.id)
     conn.execute(update.values(disabled=None, failures=0, due_at=due_at))
-    log.record(conn, actor, "webhook.resumed", webhook.pool_id, webhook=webhook.id)
 
 
 def _is_due() -> sa.ColumnElement[bool]:
@@ -108,7 +81,7 @@ def due(conn: sa.Connection) -> list[Webhook]:
 
 
 def lease(conn: sa.Connection, id_: str, sender: str, seconds: float) -> Webhook | None:
-    """Become or remain the webhook's only sender, if nobody else is."""
+    """Take or renew the webhook's lease. None if it is not due, or another sender has it."""
     update = webhooks.update().where(_W.id == id_, _is_due() | (_W.sender == sender))
     update = update.values(sender=sender, due_at=time.time() + seconds)
     row = conn.execute(update.returning(*_W)).first()
@@ -135,5 +108,5 @@ def recent_deliveries(
     return [Delivery(*row) for row in conn.execute(query)]
 
 
-def expire_deliveries(conn: sa.Connection) -> None:
-    conn.execute(deliveries.delete().where(_D.at < time.time() - LOG_DAYS * 86400))
+def expire_deliveries(conn: sa.Connection, before: float) -> None:
+    conn.execute(deliveries.delete().where(_D.at < before))
