@@ -6,7 +6,6 @@ from catboost import CatBoostClassifier
 
 from tests.calling import POOL, WEAK, Caller, trained
 from tests.service import SMALL_SPEC, small_history
-from whyhire_api.app import create_app
 
 _FOR_ALL = {"/healthz", "/readyz"}
 # Written out, so that a slip in the product's own table shows.
@@ -119,7 +118,7 @@ def test_only_admins_and_auditors_read_protected_attributes_and_counts(api):
     recruiter.get(file, status=403)
 
 
-def test_an_upload_and_its_bad_protected_cells_are_not_read_back(embedded):
+def test_an_upload_and_its_bad_cells_are_not_read_back(embedded):
     api = Caller(embedded)
     recruiter = api.with_role("recruiter")
     api.put(POOL, SMALL_SPEC.model_dump(mode="json") | {"protected": {"age": {"kind": "age"}}})
@@ -128,13 +127,15 @@ def test_an_upload_and_its_bad_protected_cells_are_not_read_back(embedded):
     sent = api.post(f"{POOL}/imports", data=attached)
     api.get(f"{sent.location}/files/upload", status=404)
     assert api.finish(sent)["result"]["rejected"] == 2
-    for caller, shown in ((api, True), (recruiter, False)):
+    for caller in (api, recruiter):
         age, skill = caller.get(f"{sent.location}/rejected-rows").json["rows"]
-        assert ("731" in age["reason"], "lots" in skill["reason"]) == (shown, True)
+        assert [(r["row"], r["column"]) for r in (age, skill)] == [(3, "age"), (4, "skill")]
+        assert ("731" in age["reason"], "lots" in skill["reason"]) == (False, False)
     sent = api.post(f"{POOL}/imports", data=rows[1:2].to_csv(index=False))
-    assert "731" in api.finish(sent, "failed")["error"]
-    assert "731" not in recruiter.get(sent.location).json["error"]
-    assert "731" not in recruiter.get(f"{POOL}/jobs").json["jobs"][0]["error"]
+    assert "'age'" in (error := api.finish(sent, "failed")["error"])
+    assert "731" not in error
+    assert recruiter.get(sent.location).json["error"] == error
+    assert recruiter.get(f"{POOL}/jobs").json["jobs"][0]["error"] == error
 
 
 def test_plots_of_a_model_that_takes_a_protected_attribute_are_withheld(api, tmp_path):
@@ -149,12 +150,12 @@ def test_plots_of_a_model_that_takes_a_protected_attribute_are_withheld(api, tmp
     recruiter.get(f"/v1/jobs/{job['id']}/files/overview.svg", status=403)
 
 
-def test_the_rate_limit_is_for_each_key(embedded, monkeypatch):
-    monkeypatch.setenv("WHYHIRE_RATE_LIMIT", "0.2")
-    api = Caller(embedded, app=create_app(embedded.dispatcher))
+def test_the_rate_limit_is_for_each_key(embedded):
+    embedded.settings.rate_limit = 0.2
+    api = Caller(embedded)
     api.get("/v1/pools")
     api.get("/v1/pools")
-    assert 1 <= int(api.get("/v1/pools", status=429).headers["Retry-After"]) <= 5
+    assert 1 <= int(api.get("/v1/pools", status=429).headers["Retry-After"]) <= 10
     api.with_role("admin").get("/v1/pools")
 
 

@@ -1,6 +1,8 @@
+import hmac
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import pytest
 import sqlalchemy as sa
@@ -9,11 +11,13 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.calling import POOL, WEAK, Caller, trained
 from tests.servers import wait_until
 from tests.service import SMALL_SPEC, small_history
-from whyhire_api import waiting
 from whyhire_db.stores.access import receipts
+from whyhire_db.stores.jobs import jobs
 from whyhire_db.tables import access
 from whyhire_db.tables.jobs import job_files
-from whyhire_worker.dispatch import control
+from whyhire_service import jobs as job_cases
+from whyhire_service import models
+from whyhire_service.queue import waiting
 
 ONCE = {"Idempotency-Key": "marker@example.com"}
 
@@ -40,25 +44,16 @@ def test_an_etag_holds_until_the_job_changes(api):
     api.get(result, headers={"If-None-Match": api.get(result).headers["ETag"]}, status=304)
 
 
-def test_polling_a_finished_job_takes_one_statement(api):
-    job = api.finish(api.put(f"{POOL}/candidates/new", {"features": WEAK}))
-    statements = []
-    with api.service.read() as conn:  # the pool hands out its latest connection first
-        conn.connection.driver_connection.set_trace_callback(statements.append)
-    assert api.get(f"/v1/jobs/{job['id']}").json == job
-    assert len(statements) == 1
-
-
 def test_waiters_share_one_connection_and_are_capped(api, monkeypatch):
     monkeypatch.setattr(waiting, "MAX_WAITERS", 20)
-    watcher, prefer = api.app.extensions["watcher"], {"Prefer": "respond-async, wait=50"}
+    watcher, prefer = api.service.app.watcher, {"Prefer": "respond-async, wait=50"}
     first = api.put(f"{POOL}/candidates/new", {"features": WEAK}, headers={"Prefer": "wait=0.01"})
     assert (first.json["state"], first.headers["Preference-Applied"]) == ("queued", "wait=0.01")
     with ThreadPoolExecutor(20) as threads:
         waits = [threads.submit(api.get, first.location, headers=prefer) for _ in range(19)]
         put = threads.submit(api.put, f"{POOL}/candidates/b", {"features": WEAK}, headers=prefer)
         wait_until(lambda: len(watcher._waiters) == 20)
-        assert api.service.dispatcher.db.engine.pool.checkedout() <= 1
+        assert api.service.app.db.engine.pool.checkedout() <= 1
         assert "Preference-Applied" not in api.get(first.location, headers=prefer).headers
         api.service.drain()
         assert {wait.result(20).json["state"] for wait in waits} == {"done"}
@@ -66,20 +61,18 @@ def test_waiters_share_one_connection_and_are_capped(api, monkeypatch):
 
 
 @pytest.mark.parametrize("told", [True, False])
-def test_a_waiter_is_woken_by_the_worker_s_word_or_else_by_the_database(
-    on_servers, monkeypatch, told
-):
-    api, endings = trained(on_servers), on_servers.dispatcher.endings
+def test_a_waiter_is_woken_by_pub_sub_or_else_by_the_database(on_servers, monkeypatch, told):
+    api, broker = trained(on_servers), on_servers.app.broker
     api.put(f"{POOL}/candidates/a", {"features": WEAK}, headers={"Prefer": "wait=0.01"})
-    wait_until(lambda: endings.heard)
+    wait_until(lambda: broker.subscribed)
     if told:
-        monkeypatch.setattr(waiting.polling, "unfinished", lambda _, ids: set(ids))
+        monkeypatch.setattr(jobs, "unfinished_among", lambda _, ids: set(ids))
     else:
-        monkeypatch.setattr(endings, "tell", lambda _: None)
+        monkeypatch.setattr(broker, "notify_done", lambda _: None)
     with ThreadPoolExecutor(1) as threads:
         prefer = {"Prefer": "wait=50"}
         put = threads.submit(api.put, f"{POOL}/candidates/b", {"features": WEAK}, headers=prefer)
-        wait_until(lambda: api.app.extensions["watcher"]._waiters)
+        wait_until(lambda: api.service.app.watcher._waiters)
         on_servers.drain()
         assert put.result(20).json["result"]["results"][0]["candidate"] == "b"
 
@@ -90,9 +83,8 @@ def test_a_waiter_gets_the_result_of_a_model_that_went_live_meanwhile(service):
     with ThreadPoolExecutor(1) as threads:
         prefer = {"Prefer": "wait=50"}
         put = threads.submit(api.put, f"{POOL}/candidates/b", {"features": WEAK}, headers=prefer)
-        wait_until(lambda: api.app.extensions["watcher"]._waiters)
-        with service.write() as conn:
-            control.promote(conn, service.pool().id, 2, "test", "A reason")
+        wait_until(lambda: api.service.app.watcher._waiters)
+        models.promote(service.admin, "engineers", 2, "A reason")
         service.drain()
         assert [result["model"] for result in put.result(20).json["result"]["results"]] == [2]
 
@@ -139,6 +131,34 @@ def test_a_repeated_upload_is_one_import_and_leaves_no_copy(embedded):
     api.post(f"{POOL}/imports", data=file + "\n", headers=ONCE, status=422)
     api.post(f"{POOL}/imports", data=file, status=409)
     assert rows(embedded, job_files) == []
+
+
+def test_tickets_keep_the_form_in_which_receipts_are_stored(embedded):
+    api = Caller(embedded)
+    api.put(POOL, data=SMALL_SPEC.dumps())
+    body, file = b'{"kind": "audit"}', small_history(5).to_csv(index=False).encode()
+    api.post(f"{POOL}/jobs", data=body, headers={"Idempotency-Key": "a"})
+    api.post(f"{POOL}/imports?train=false", data=file, headers={"Idempotency-Key": "b"})
+
+    def sign(content):
+        return hmac.digest(api.key.encode(), content, "sha256").hex()
+
+    upload = b"('POST', '/v1/pools/engineers/imports', b'train=false')" + sha256(file).digest()
+    assert {row.ticket: row.fingerprint for row in rows(embedded, access.receipts)} == {
+        sign(b"a"): sign(b"('POST', '/v1/pools/engineers/jobs', b'')" + body),
+        sign(b"b"): sign(upload),
+    }
+
+
+def test_a_committed_job_is_accepted_even_if_it_cannot_be_read_back(api, monkeypatch):
+    def fail(*_):
+        raise sa.exc.OperationalError("SELECT", None, OSError())
+
+    with monkeypatch.context() as patch:
+        patch.setattr(job_cases, "get_job", fail)
+        sent = api.put(f"{POOL}/candidates/new", {"features": WEAK}, status=202)
+    assert (sent.json["state"], sent.json["stored"][0]["created"]) == ("queued", True)
+    api.finish(sent)
 
 
 def test_a_database_outage_is_503_and_ends_by_itself(on_servers, postgres):

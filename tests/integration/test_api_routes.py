@@ -9,6 +9,7 @@ from catboost import CatBoostClassifier
 from tests.calling import POOL, WEAK, Caller, trained
 from tests.service import SMALL_SPEC, small_history
 from whyhire import Model
+from whyhire_db.stores.jobs import jobs
 
 
 @pytest.fixture
@@ -103,6 +104,48 @@ def test_a_decision_is_recorded_without_the_profile(api):
         True,
         True,
     )
+
+
+def test_a_decision_shows_its_word_and_the_result_in_view_and_can_be_withdrawn(api):
+    spec = SMALL_SPEC.model_dump(mode="json")
+    spec["outcome"]["undecided"] = ["pending"]
+    api.put(POOL, spec)
+    path = f"{POOL}/candidates/new"
+    api.finish(api.put(path, {"features": WEAK, "outcome": "yes"}))
+    api.put(path, {"outcome": "no"})
+    api.put(path, {"outcome": "pending"})
+    assert [(o["positive"], o["said"], o["result"]) for o in api.get(path).json["outcomes"]] == [
+        (True, "yes", None),
+        (False, "no", {"model": 1, "profile": 1}),
+        (None, "pending", {"model": 1, "profile": 1}),
+    ]
+
+
+def test_an_import_s_conflicts_are_listed_a_page_at_a_time(api):
+    rows = small_history()[:2]
+    keys = [
+        api.put(f"{POOL}/candidates/{id_}", {"contact": {"name": "Ada"}}).json["stored"][0]["key"]
+        for id_ in rows["id"]
+    ]
+    sent = api.post(f"{POOL}/imports", data=rows.assign(name="Grace").to_csv(index=False))
+    api.finish(sent)
+    pages = [api.get(f"{sent.location}/conflicts?limit=1&offset={n}").json for n in range(3)]
+    assert [page["rows"] for page in pages] == [
+        [{"id": "c0", "key": keys[0], "column": "name"}],
+        [{"id": "c1", "key": keys[1], "column": "name"}],
+        [],
+    ]
+
+
+def test_a_rescore_advises_by_the_pool_s_setting_unless_it_is_told(api):
+    def advised(**options):
+        sent = api.post(f"{POOL}/jobs", {"kind": "rescore"} | options)
+        with api.service.read() as conn:
+            return "advice" in jobs.get(conn, sent.json["id"]).request
+
+    assert (advised(), advised(advice=False)) == (True, False)
+    api.patch(f"{POOL}/settings", {"bulk_advice": False})
+    assert (advised(), advised(advice=True), advised(alternatives=1)) == (False, True, True)
 
 
 def test_jobs_take_methods_and_advice_options(api):
@@ -205,6 +248,10 @@ def test_settings_change_one_at_a_time(api):
     settings = api.patch(f"{POOL}/settings", {"retrain": None}).json["settings"]
     assert (settings["retention_days"], settings["retrain"]) == (30, None)
     assert "cron" in api.patch(f"{POOL}/settings", {"audit": "often"}, status=422).json["detail"]
+    assert api.patch(f"{POOL}/settings", {"left_out": ["city"]}).json["settings"] == (
+        settings | {"left_out": ["city"]}
+    )
+    api.patch(f"{POOL}/settings", {"left_out": ["height"]}, status=422)
 
 
 def test_erasure_reaches_finished_jobs_and_the_feed_unless_there_is_a_hold(api):

@@ -53,13 +53,13 @@ def real_parameters(api):
 def test_schemathesis_finds_no_server_error_or_schema_mismatch(
     on_servers, tmp_path, monkeypatch, caplog
 ):
-    import tomli_w
+    import tomlkit
 
     caplog.set_level(logging.ERROR, "werkzeug")
     monkeypatch.setattr(targets, "resolve", lambda host, port: ("127.0.0.1",))
-    monkeypatch.setenv(targets.NETWORKS, "127.0.0.1")
+    on_servers.settings.webhook_networks = ["127.0.0.1"]
     api = trained(on_servers)  # PostgreSQL refuses more values than SQLite does
-    (tmp_path / "schemathesis.toml").write_text(tomli_w.dumps(real_parameters(api)))
+    (tmp_path / "schemathesis.toml").write_text(tomlkit.dumps(real_parameters(api)))
     (tmp_path / "openapi.json").write_text(json.dumps(api.get("/openapi.json").json))
     server = make_server("127.0.0.1", 0, api.app, threaded=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()

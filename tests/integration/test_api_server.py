@@ -13,9 +13,10 @@ from whyhire_db.stores.jobs import jobs
 WITHOUT_MODEL_CODE = f"""
 import sys
 from whyhire_api.app import create_app
-from whyhire_cli.service import connect
+from whyhire_service.context import Service
+from whyhire_service.settings import Settings
 
-client = create_app(connect()).test_client()
+client = create_app(Service(Settings())).test_client()
 client.environ_base["HTTP_AUTHORIZATION"] = "Bearer " + sys.argv[1]
 for path in (
     "/candidates", "/candidates/c1/result", "/candidates/c1/export", "/results", "/results.parquet",

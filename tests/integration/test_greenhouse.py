@@ -4,10 +4,9 @@ import pytest
 import sqlalchemy as sa
 
 from tests.calling import POOL, WEAK, receiver, send_what_is_due, trained
-from whyhire_db.stores.integrations import greenhouse
 from whyhire_db.tables.access import greenhouse_orders
 from whyhire_service import targets
-from whyhire_worker.outbound import callbacks, chores, sending
+from whyhire_worker.outbound import chores, sending
 
 
 class Greenhouse:
@@ -17,9 +16,9 @@ class Greenhouse:
         self.api = admin.with_role("integration", ["engineers"])
         self.basic = "Basic " + b64encode(f"{self.api.key}:".encode()).decode()
         self.orders, self.completed, self.outages = {}, [], 0
-        monkeypatch.setenv(callbacks.KEY, self.api.key)
-        monkeypatch.setenv(callbacks.HOSTS, "127.0.0.1")
-        monkeypatch.setenv(targets.NETWORKS, "127.0.0.1")
+        settings = admin.service.settings
+        settings.greenhouse_key = self.api.key
+        settings.greenhouse_hosts = settings.webhook_networks = ["127.0.0.1"]
         monkeypatch.setattr(targets, "resolve", lambda host, port: ("127.0.0.1",))
 
     def call(self, method, name, body=None, status=200):
@@ -67,7 +66,7 @@ def held(service):
 
 
 def test_an_order_waits_for_its_profile_and_is_called_back_once(service, monkeypatch):
-    monkeypatch.setenv("WHYHIRE_PUBLIC_URL", "https://hiring.example/")
+    service.settings.public_url = "https://hiring.example/"
     monkeypatch.setattr(sending, "PAUSES", (0,))
     api = trained(service)
     ats = Greenhouse(api, monkeypatch)
@@ -95,9 +94,12 @@ def test_an_order_waits_for_its_profile_and_is_called_back_once(service, monkeyp
 
 def test_the_application_id_counts_before_the_email(api, monkeypatch):
     ats = Greenhouse(api, monkeypatch)
+    api.finish(
+        api.put(f"{POOL}/candidates/new", {"features": WEAK, "contact": {"email": "n@example.com"}})
+    )
     for application, email, expected in (
-        ("c5", "c6@example.com", "c5"),
-        (9, "C6@Example.com", "c6"),
+        ("c5", "n@example.com", "c5"),
+        (9, "N@Example.com", "new"),
     ):
         status = ats.status(ats.send_test(application, email, "https://greenhouse.test"))
         key = api.get(f"{POOL}/candidates/{expected}").json["key"]
@@ -105,8 +107,9 @@ def test_the_application_id_counts_before_the_email(api, monkeypatch):
 
 
 def test_the_credential_goes_only_to_configured_hosts(api, monkeypatch):
+    default = api.service.settings.greenhouse_hosts
     ats = Greenhouse(api, monkeypatch)
-    monkeypatch.delenv(callbacks.HOSTS)
+    api.service.settings.greenhouse_hosts = default
     with receiver() as server:
         for host in ("127.0.0.1", "app.greenhouse.io.ats.test", "app.greenhouse.io@ats.test"):
             ats.send_test("c1", None, f"http://{host}:{server.server_port}")
@@ -141,8 +144,8 @@ def test_orders_are_exported_erased_and_expired(api, monkeypatch):
         ats.status(orders[n], status=404)
     erased = api.post(f"{POOL}/greenhouse-orders/erase", {"email": "Marker2@example.com"})
     assert erased.json == {"erased": 1}
-    chores.expire_records(api.service.dispatcher)
+    chores.expire_records(api.service.app)
     assert [order.id for order in held(api.service)] == orders[3:]
-    monkeypatch.setattr(greenhouse, "WAIT_DAYS", 0)
-    chores.expire_records(api.service.dispatcher)
+    monkeypatch.setattr(chores, "ORDER_WAIT_DAYS", 0)
+    chores.expire_records(api.service.app)
     assert held(api.service) == []

@@ -16,6 +16,7 @@ from tests.service import SMALL_SPEC
 from whyhire_db.stores.results import feed
 from whyhire_db.tables import access
 from whyhire_service import targets
+from whyhire_service.settings import Settings
 from whyhire_worker.outbound import chores, sending
 from whyhire_worker.outbound.webhooks import deliver
 
@@ -27,7 +28,7 @@ def names(monkeypatch):
     """The only resolver. Loopback is configured, since the receivers are there."""
     known = {"127.0.0.1": ("127.0.0.1",), "ats.test": ("127.0.0.1",)}
     monkeypatch.setattr(targets, "resolve", lambda host, port: known[host])
-    monkeypatch.setenv(targets.NETWORKS, "127.0.0.1")
+    monkeypatch.setenv(targets.NETWORKS, "127.0.0.1")  # before any `Settings` reads it
     return known
 
 
@@ -52,7 +53,7 @@ def test_two_senders_deliver_the_feed_and_each_event_once_and_signed(service):
         hook = api.post(HOOKS, {"url": f"{server.url}/in?token=1", "batch_size": 150}).json
         service.trained_pool()
         assert outbox_size(service) == 0
-        rival = threading.Thread(target=deliver, args=(service.dispatcher.db, hook["id"]))
+        rival = threading.Thread(target=deliver, args=(service.app, hook["id"]))
         rival.start()
         send_what_is_due(service)
         rival.join()
@@ -136,19 +137,19 @@ def test_a_receiver_that_trickles_holds_up_nobody_and_is_cut_off(api, monkeypatc
         for server in (slow, quick):
             api.post(HOOKS, {"url": server.url})
         api.finish(api.put(f"{POOL}/candidates/new", {"features": WEAK}))
-        chores.send_webhooks(api.service.dispatcher)
+        chores.send_webhooks(api.service.app)
         wait_until(lambda: slow.requests and quick.requests)
         api.finish(api.put(f"{POOL}/candidates/next", {"features": WEAK}))
-        wait_until(lambda: chores.send_webhooks(api.service.dispatcher) or len(quick.requests) == 2)
+        wait_until(lambda: chores.send_webhooks(api.service.app) or len(quick.requests) == 2)
         assert len(slow.requests) == 1
         monkeypatch.setattr(sending, "ANSWER_SECONDS", 0.2)
-        assert "no answer" in sending.send("POST", slow.url, {}, b"").error
+        assert "no answer" in sending.send(api.service.settings, "POST", slow.url, {}, b"").error
         released.set()
         send_what_is_due(api.service)
 
 
 def test_private_addresses_are_refused_and_never_connected_to(embedded, names, monkeypatch):
-    monkeypatch.delenv(targets.NETWORKS)
+    embedded.settings.webhook_networks = []
     connected = []
 
     def connect(_, address):
@@ -165,7 +166,10 @@ def test_private_addresses_are_refused_and_never_connected_to(embedded, names, m
     ):
         for names["ats.test"] in ((address,), (public, address)):
             assert "private" in api.post(HOOKS, {"url": "https://ats.test"}, 422).json["detail"]
-            assert "private" in sending.send("POST", "https://ats.test", {}, b"").error
+            assert (
+                "private"
+                in sending.send(embedded.settings, "POST", "https://ats.test", {}, b"").error
+            )
     names["ats.test"] = (public,)
     for url in ("http://ats.test", "ftp://ats.test", "https://a:b@ats.test", "ats.test", "https:"):
         api.post(HOOKS, {"url": url}, status=422)
@@ -199,7 +203,9 @@ def test_https_goes_to_the_checked_address_and_verifies_the_name(names, tmp_path
     with receiver(tls=tls) as server:
 
         def post(host):
-            return sending.send("POST", f"https://{host}:{server.server_port}", {}, b"{}")
+            return sending.send(
+                Settings(), "POST", f"https://{host}:{server.server_port}", {}, b"{}"
+            )
 
         assert "Cert" in post("ats.test").error
         monkeypatch.setenv("SSL_CERT_FILE", str(pem))
