@@ -7,8 +7,7 @@ from click.testing import CliRunner
 
 from tests.service import Service
 from whyhire_cli.main import main
-from whyhire_cli.service import connect
-from whyhire_db.settings import Settings
+from whyhire_service.settings import Settings
 from whyhire_worker import scheduler
 from whyhire_worker.outbound.chores import send_callbacks, send_webhooks
 
@@ -16,31 +15,24 @@ from whyhire_worker.outbound.chores import send_callbacks, send_webhooks
 @contextmanager
 def opened(home, database_url, broker_url=None):
     """The installation at this URL, migrated."""
-    service = Service(Settings(home, database_url, broker_url))
+    service = Service(Settings(home=home, database_url=database_url, broker_url=broker_url))
     try:
         yield service
     finally:
-        service.dispatcher.db.engine.dispose()
+        service.app.db.engine.dispose()
 
 
 def scheduler_pass(service):
     """Each of the scheduler's chores once, except those that send something out."""
     for chore in scheduler.CHORES:
         if chore not in (send_webhooks, send_callbacks):
-            chore(service.dispatcher)
+            scheduler.run_chore(service.app, chore)
 
 
 def invoke(environment, *arguments):
     """Run `whyhire` with these variables, and insist that it succeeds."""
-    connect.cache_clear()
-    try:
-        result = CliRunner().invoke(
-            main, list(map(str, arguments)), env=environment, catch_exceptions=False
-        )
-    finally:
-        if connect.cache_info().currsize:
-            connect().db.engine.dispose()
-        connect.cache_clear()
+    line = list(map(str, arguments))
+    result = CliRunner().invoke(main, line, env=environment, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result
 

@@ -1,76 +1,28 @@
-"""Opening the installation that the environment names, for a command."""
+"""The installation that the environment names, as a command sees it."""
 
 import getpass
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from typing import TYPE_CHECKING
 
-from whyhire.errors import WhyhireError
+import click
 
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from whyhire_db.engine import Database
-    from whyhire_db.stores.pools.pools import Pool
-    from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_service import installation
+from whyhire_service.context import Context
+from whyhire_service.settings import Settings
 
 
-@cache
-def connect() -> "Dispatcher":
-    """The database is created or brought up to date first."""
-    from whyhire_db.migrations import upgrade
-    from whyhire_service.settings import Settings
-    from whyhire_worker.dispatch.dispatcher import Dispatcher
-
-    dispatcher = Dispatcher(Settings.from_environment())
-    with _explaining(dispatcher.db):
-        upgrade(dispatcher.db)
-    return dispatcher
+def admin(*, migrate: bool = True) -> Context:
+    """Connect until the command ends, as an admin whom the log names by their login."""
+    connection = installation.connect(Settings.from_environment(), migrate=migrate)
+    return click.get_current_context().with_resource(connection).as_admin(_actor_name())
 
 
-@contextmanager
-def database_as_it_is() -> Iterator["Database"]:
-    """For a command that must not migrate it."""
-    from whyhire_db.engine import Database
-    from whyhire_service.settings import Settings
-
-    with _explaining(db := Database(Settings.from_environment())):
-        yield db
+def prepare_role() -> Settings:
+    """Migrate, then disconnect, because a role's forked children must not share a connection."""
+    with installation.connect(Settings.from_environment()) as service:
+        return service.settings
 
 
-@contextmanager
-def _explaining(db: "Database") -> Iterator[None]:
-    import sqlalchemy as sa
-
-    try:
-        yield
-    except sa.exc.DBAPIError as error:
-        raise WhyhireError(
-            f"Cannot open the database {db.engine.url!r}: {error.orig}\n"
-            "Check WHYHIRE_DATABASE_URL, and that the server is running."
-        ) from None
-
-
-def actor() -> str:
-    """Who the log names for what a command does."""
+def _actor_name() -> str:
     try:
         return f"cli:{getpass.getuser()}"
     except (KeyError, OSError):  # a container's user may have no name
         return "cli"
-
-
-@contextmanager
-def reading(name: str) -> Iterator[tuple["Connection", "Pool"]]:
-    from whyhire_db.stores.pools import pools
-
-    with connect().read() as conn:
-        yield conn, pools.get(conn, name)
-
-
-@contextmanager
-def writing(name: str) -> Iterator[tuple["Connection", "Pool"]]:
-    from whyhire_db.stores.pools import pools
-
-    with connect().write() as conn:
-        yield conn, pools.get(conn, name)

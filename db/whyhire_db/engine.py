@@ -43,7 +43,7 @@ _cache_lock = threading.Lock()
 
 class Database:
     def __init__(self, address: str) -> None:
-        url = _parse(address)
+        url = parse_url(address, "WHYHIRE_DATABASE_URL")
         on_sqlite = url.get_backend_name() == "sqlite"
         if on_sqlite and url.database:
             _create_private(url.database)
@@ -160,14 +160,14 @@ def _take_sqlite_write_lock(conn: sa.Connection) -> None:
                 time.sleep(0.001)
 
 
-def _parse(text: str) -> sa.URL:
+def parse_url(text: str, called: str) -> sa.URL:
     with suppress(sa.exc.ArgumentError, ValueError):
         url = sa.make_url(text)
         if url.get_backend_name() in ("postgres", "postgresql"):
             return url.set(drivername="postgresql+psycopg")
         if url.get_backend_name() == "sqlite":
             return url
-    raise RequestError("WHYHIRE_DATABASE_URL must look like postgresql://user:password@host/name.")
+    raise RequestError(f"{called} must look like postgresql://user:password@host/name.")
 
 
 def _create_private(path: str) -> None:

@@ -96,6 +96,10 @@ class Service:
                 self._open = not keys.is_closed(conn)
         return self._open
 
+    def forget_open(self) -> None:
+        """For a restore in this process."""
+        self._open = False
+
     def require_open(self) -> None:
         if not self.is_open():
             raise ClosedError(

@@ -7,8 +7,8 @@ import pytest
 from tests.faults.test_workers import alive
 from tests.servers import free_port, wait_until
 from whyhire.errors import WhyhireError
-from whyhire_cli import supervisor
-from whyhire_cli.supervisor import Supervisor
+from whyhire_cli.processes import supervisor
+from whyhire_cli.processes.supervisor import Supervisor
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ def wheel(tmp_path_factory):
         yield archive
 
 
-def test_the_wheel_holds_all_of_the_six_packages_and_nothing_else(wheel):
+def test_the_wheel_holds_all_of_the_seven_packages_and_nothing_else(wheel):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     packages = [ROOT / p for p in project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]]
     sources = {
@@ -37,7 +37,7 @@ def test_the_wheel_holds_all_of_the_six_packages_and_nothing_else(wheel):
     assert held == sources
     assert {name.split("/")[0] for name in held} == {
         "whyhire",
-        *(f"whyhire_{name}" for name in ("training", "db", "worker", "api", "cli")),
+        *(f"whyhire_{name}" for name in ("training", "db", "service", "worker", "api", "cli")),
     }
     assert {Path(name).suffix for name in held} >= {".py", ".html", ".css", ".typed"}
     assert {Path(name).suffix for name in held} <= {".py", ".html", ".css", ".typed", ".js", ".svg"}

@@ -11,6 +11,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from whyhire_service.settings import Settings
+
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
@@ -52,6 +54,7 @@ def test_every_setting_is_on_the_operations_page():
     packages = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
     source = "".join(f.read_text() for p in packages for f in (ROOT / p).rglob("*.py"))
     settings = set(re.findall(r"WHYHIRE_[A-Z_]+", source)) - {"WHYHIRE_SUPERVISED"}
+    settings |= {f"WHYHIRE_{name.upper()}" for name in Settings.model_fields}
     page = (ROOT / "docs/operations.md").read_text()
     assert set(re.findall(r"^\| `(WHYHIRE_\w+)`", page, re.MULTILINE)) == settings
 

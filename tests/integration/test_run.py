@@ -11,13 +11,14 @@ from click.testing import CliRunner
 from scipy.special import expit
 
 from tests.data import SPECS, public_file, public_pool
+from tests.operating import cli, with_worker
 from tests.servers import wait_until
 from tests.service import SMALL_SPEC, small_history
 from whyhire import Model
-from whyhire_cli import service as cli_service
-from whyhire_cli.main import main
+from whyhire_cli.main import SECTIONS, main
 from whyhire_db.stores.jobs import jobs
 from whyhire_db.stores.pools import pools
+from whyhire_service.candidates.rights import erase_candidate
 
 
 def run_public(service, name, out):
@@ -109,7 +110,6 @@ def test_the_record_commands_do_what_they_say(embedded, tmp_path):
         assert done.exit_code == status, done.output
         return done.output
 
-    cli_service.connect.cache_clear()
     pool = embedded.trained_pool()
     embedded.finish(embedded.train(pool, force=True, seed=1))
     assert "400" in whyhire("pools list")
@@ -124,6 +124,11 @@ def test_the_record_commands_do_what_they_say(embedded, tmp_path):
         None,
         730,
     )
+    assert "city,remote" in whyhire("pools settings engineers left_out=city,remote")
+    assert embedded.pool().settings.left_out == ["city", "remote"]
+    assert "not KEY=VALUE" in whyhire("pools settings engineers left_out", 2)
+    whyhire("pools settings engineers left_out=")
+    assert embedded.pool().settings.left_out == []
     whyhire("pools pause engineers")
     assert embedded.pool().paused
     whyhire(f"pools export engineers {tmp_path / 'all.parquet'}")
@@ -137,4 +142,23 @@ def test_the_record_commands_do_what_they_say(embedded, tmp_path):
     assert "no candidate" in whyhire("candidates show engineers c1", 1)
     whyhire("pools delete engineers --yes")
     assert every_pool(embedded) == []
-    cli_service.connect.cache_clear()
+
+
+def test_an_import_says_what_it_skipped_and_what_training_will_not_see(embedded, tmp_path):
+    frame = small_history(5)
+    embedded.finish(embedded.upload(embedded.create(), frame))
+    erase_candidate(embedded.admin, "engineers", "c0")
+    frame.loc[1, "salary"] += 1
+    frame.to_csv(file := tmp_path / "again.csv", index=False)
+    printed = with_worker(embedded, cli, embedded, "pools", "import", "engineers", file).stdout
+    counts, erased, changed = printed.splitlines()
+    assert counts == "0 created, 1 updated, 3 unchanged, 4 outcomes, 0 rejected"
+    assert erased.endswith("were erased: 1.")
+    assert "after their decision: 1." in changed
+    assert "--correction" in changed
+
+
+def test_every_command_loads_and_has_the_summary_that_the_help_gives():
+    for summaries in SECTIONS.values():
+        for name, summary in summaries.items():
+            assert summary in CliRunner().invoke(main, [name, "--help"]).output

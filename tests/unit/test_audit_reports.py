@@ -13,7 +13,7 @@ from whyhire.errors import RequestError
 from whyhire.reports import export
 from whyhire.reports.files import audit_files
 from whyhire.reports.spreadsheet import to_csv
-from whyhire_cli.audit import command
+from whyhire_cli.commands.files.audit import command
 
 
 def read(data):

@@ -9,7 +9,7 @@ from whyhire.errors import IntakeError, TrainingError
 from whyhire.intake import draft
 from whyhire.intake.draft import draft_spec, peek
 from whyhire.intake.leaks import refuse_leaks
-from whyhire_cli.init import command
+from whyhire_cli.commands.files.init import command
 
 ROWS = 300
 RNG = np.random.default_rng(0)

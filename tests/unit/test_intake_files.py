@@ -320,7 +320,7 @@ def test_damaged_files_are_read_or_refused():
 
 def test_light_modules_stay_light():
     code = """
-import sys, whyhire.spec, whyhire_cli.init
+import sys, whyhire.spec, whyhire_cli.main
 assert not {"numpy", "pandas"} & set(sys.modules)
 import whyhire.intake.record
 assert "pandas" not in sys.modules

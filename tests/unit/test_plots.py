@@ -13,7 +13,7 @@ from whyhire.errors import RequestError
 from whyhire.intake.table import conform
 from whyhire.reports.plots import KINDS, draw
 from whyhire.reports.plots_data import correlation
-from whyhire_cli import explain, plot
+from whyhire_cli.commands.files import explain, plot
 from whyhire_training import train
 
 LABEL = r"$\x{ <b>& $5 給与"

@@ -1,5 +1,7 @@
 """Creating, reading, pausing and deleting pools, and changing their settings."""
 
+import re
+import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -71,6 +73,17 @@ def add_pool(
     if pool := pools.add(conn, name, spec, settings or PoolSettings()):
         ctx.log(conn, "pool.created", pool.id, name=name)
     return pool
+
+
+@requires(Permission.CONFIGURE)
+def create_unscheduled_pool(ctx: Context, spec: Spec) -> Pool:
+    """A pool for one run on a file, under a new name that starts with the spec's."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", spec.name).strip("-")[:60] or "pool"
+    settings = PoolSettings(retrain=None, audit=None)
+    with ctx.write() as conn:
+        while not (pool := add_pool(conn, ctx, f"{stem}-{secrets.token_hex(3)}", spec, settings)):
+            pass
+        return pool
 
 
 @requires(Permission.CONFIGURE)

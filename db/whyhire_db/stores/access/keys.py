@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from whyhire_db.tables.access import api_keys, closures
 
 Role = Literal["admin", "integration", "recruiter", "auditor"]
+RESTORE_MARKER = "unfinished_restore"  # a table that exists only until a restore has finished
 _K = api_keys.c
 
 
@@ -55,9 +56,13 @@ def revoke(conn: sa.Connection, key_id: str) -> None:
     conn.execute(api_keys.update().where(_K.id == key_id).values(revoked_at=time.time()))
 
 
+def is_restoring(conn: sa.Connection) -> bool:
+    return sa.inspect(conn).has_table(RESTORE_MARKER)
+
+
 def is_closed(conn: sa.Connection) -> bool:
     """Whether a restore has closed the installation to every key and session."""
-    return conn.execute(closures.select().limit(1)).first() is not None
+    return is_restoring(conn) or conn.execute(closures.select().limit(1)).first() is not None
 
 
 def set_closed(conn: sa.Connection, closed: bool) -> None:

@@ -21,6 +21,10 @@ def report(conn: sa.Connection, queues: Iterable[str]) -> None:
         conn.execute(workers.insert(), rows)
 
 
+def forget_all(conn: sa.Connection) -> None:
+    conn.execute(workers.delete())
+
+
 def forget_silent(conn: sa.Connection) -> None:
     conn.execute(workers.delete().where(workers.c.seen_at < time.time() - SILENCE))
 

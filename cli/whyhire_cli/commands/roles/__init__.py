@@ -1,0 +1,1 @@
+"""Commands that run and check the service's processes."""

@@ -1,0 +1,1 @@
+"""Supervising child processes, and their logs."""
