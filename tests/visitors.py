@@ -8,15 +8,17 @@ import numpy as np
 
 from tests.service import SMALL_SPEC, Service, small_history
 from whyhire import Spec
-from whyhire_db.stores.access import accounts, sessions
+from whyhire_db.stores.access import accounts
 from whyhire_db.stores.candidates import candidates, ranking
+from whyhire_service.accounts import add_user
+from whyhire_service.sessions import start_session
 from whyhire_service.settings import Settings
 
 PASSWORD = "four unrelated words here"
 SCRIPT, FORMULA = "<script>alert(1)</script>", "=1+1"
 POOL = "/pools/engineers"
 SPEC = Spec.loads(
-    SMALL_SPEC.dumps()
+    SMALL_SPEC.dumps().replace('negative = ["no"]', 'negative = ["no"]\nundecided = ["Pending"]')
     + """
 [features.gap]
 kind = "integer"
@@ -48,18 +50,19 @@ def history(rows=600):
 @contextmanager
 def installation(home, database_url=None, broker_url=None):
     """A service with the trained pool."""
-    service = Service(Settings(home, database_url or f"sqlite:///{home}/whyhire.db", broker_url))
+    service = Service(Settings(home=home, database_url=database_url or "", broker_url=broker_url))
     service.trained_pool(history(), SPEC)
     yield service
-    service.dispatcher.db.engine.dispose()
+    service.app.db.engine.dispose()
 
 
 def session_of(service, role):
     with service.write() as conn:
         email = f"{role}@example.com"
-        if accounts.find(conn, email) is None:
-            accounts.accept(conn, accounts.invite(conn, email, role, "test"), "", "no password")
-        return sessions.start(conn, accounts.get(conn, email))
+        if (user := accounts.find(conn, email)) is None:
+            user = add_user(conn, service.admin, email, role)
+            accounts.set_access(conn, user, "no password", disabled=False)
+        return start_session(conn, service.app, user)
 
 
 def page_of(service, id_):

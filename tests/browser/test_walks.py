@@ -10,7 +10,7 @@ from tests import visitors
 from tests.conftest import need
 from tests.service import small_history
 from tests.visitors import FORMULA, PASSWORD, POOL, SCRIPT, page_of, undecided
-from whyhire_db.stores.access import accounts
+from whyhire_service import accounts
 
 playwright = pytest.importorskip("playwright.sync_api")
 axe = pytest.importorskip("axe_playwright_python.sync_playwright")
@@ -91,8 +91,7 @@ def refused(page, *paths):
 
 
 def test_a_recruiter_joins_then_follows_a_link_tries_a_change_and_decides(site, visit):
-    with site.service.write() as conn:
-        token = accounts.invite(conn, "new@example.com", "recruiter", "test")
+    token = accounts.invite(site.service.admin, "new@example.com", "recruiter")
     page, candidate = visit(), undecided(site.service)[0]
     page.goto(f"/join/{token}")
     check(page)

@@ -6,23 +6,21 @@ import sqlalchemy as sa
 from tests.visitors import PASSWORD, Visitor, field, session_of, words
 from whyhire.errors import ConflictError
 from whyhire_api.app import create_app
-from whyhire_api.pages.views import sign_in
-from whyhire_db.stores.access import accounts, sessions
 from whyhire_db.tables import metadata
-from whyhire_worker.dispatch.dispatcher import Dispatcher
+from whyhire_service import accounts, sessions
+from whyhire_service.context import Service
 
 ADMIN = "first@example.com"
 
 
 @pytest.fixture(autouse=True)
 def cheap_hashes(monkeypatch):
-    real = sign_in.generate_password_hash
-    monkeypatch.setattr(sign_in, "generate_password_hash", lambda p: real(p, "scrypt:256:8:1"))
+    real = sessions.generate_password_hash
+    monkeypatch.setattr(sessions, "generate_password_hash", lambda p: real(p, "scrypt:256:8:1"))
 
 
 def first_link(service):
-    with service.write() as conn:
-        return (token := accounts.first_admin_token(conn)) and f"/join/{token}"
+    return (token := accounts.first_admin_token(service.admin)) and f"/join/{token}"
 
 
 def join(app, link, password=PASSWORD):
@@ -31,7 +29,7 @@ def join(app, link, password=PASSWORD):
 
 
 def with_admin(service):
-    app = create_app(service.dispatcher)
+    app = create_app(service.app)
     return app, join(app, first_link(service))[0]
 
 
@@ -41,7 +39,7 @@ def later(monkeypatch, seconds):
 
 
 def test_only_the_newest_link_creates_the_first_admin_and_only_once(service):
-    app, old, new = create_app(service.dispatcher), first_link(service), first_link(service)
+    app, old, new = create_app(service.app), first_link(service), first_link(service)
     assert join(app, old)[1].status_code == 404
     assert "12 to 200 characters" in words(join(app, new, "short")[1])
     admin, _ = join(app, new)
@@ -62,7 +60,7 @@ def test_links_and_sessions_expire(embedded, monkeypatch):
 
 def test_another_process_honours_a_session_its_forms_and_its_end(service):
     _, admin = with_admin(service)
-    cookie, other = admin.client.get_cookie("whyhire_session").value, Dispatcher(service.settings)
+    cookie, other = admin.client.get_cookie("whyhire_session").value, Service(service.settings)
     elsewhere = Visitor(create_app(other), cookie)
     assert elsewhere.signed_in
     elsewhere.post("/sign-out", csrf=field(admin.get("/"), "csrf"))
@@ -95,6 +93,17 @@ def test_sign_in_is_throttled_alike_for_known_and_unknown_emails(service, monkey
     assert not Visitor(app, before).signed_in
 
 
+def test_one_address_can_check_only_so_many_passwords(embedded, monkeypatch):
+    app, _ = with_admin(embedded)
+    monkeypatch.setattr(sessions, "_decoy_hash", lambda: sessions.generate_password_hash("decoy"))
+    later(monkeypatch, 0)
+    visitor = Visitor(app)
+    tries = [visitor.sign_in(f"{n}@example.com").status_code for n in range(61)]
+    assert tries == [422] * 60 + [429]
+    later(monkeypatch, 31)
+    assert visitor.sign_in(ADMIN).status_code == 303
+
+
 def test_sign_in_returns_to_the_page_asked_for_and_never_leaves_the_site(embedded):
     app, _ = with_admin(embedded)
     visitor, wanted = Visitor(app), "/pools/a/candidates/10000000001?q=a%20b"
@@ -114,9 +123,9 @@ def test_a_form_needs_its_own_sessions_token_and_this_origin(embedded):
     assert "new@example.com" not in admin.get("/users").text
 
 
-def test_the_cookie_is_hidden_from_scripts_and_secure_behind_https(embedded, monkeypatch):
-    monkeypatch.setenv("WHYHIRE_PUBLIC_URL", "https://hiring.example.com")
-    cookie = Visitor(create_app(embedded.dispatcher)).get("/sign-in").headers["Set-Cookie"]
+def test_the_cookie_is_hidden_from_scripts_and_secure_behind_https(embedded):
+    embedded.settings.public_url = "https://hiring.example.com"
+    cookie = Visitor(create_app(embedded.app)).get("/sign-in").headers["Set-Cookie"]
     assert {"Secure", "HttpOnly", "SameSite=Lax"} <= set(cookie.split("; "))
 
 
@@ -144,8 +153,9 @@ def test_a_new_password_a_reset_or_a_disabling_ends_the_sessions(service):
 def test_the_last_admin_cannot_be_disabled_or_demoted(service):
     _, admin = with_admin(service)
     assert admin.post("/users/role", account=ADMIN, new_role="auditor").status_code == 409
-    with service.write() as conn, pytest.raises(ConflictError, match="only admin"):
-        accounts.disable(conn, accounts.get(conn, ADMIN), "test")
+    assert admin.post("/users/reset", account=ADMIN).status_code == 409
+    with pytest.raises(ConflictError, match="only admin"):
+        accounts.disable(service.admin, ADMIN)
 
 
 def test_the_command_invites_lists_resets_and_disables(embedded):
@@ -156,7 +166,7 @@ def test_the_command_invites_lists_resets_and_disables(embedded):
     def users(*arguments):
         return CliRunner().invoke(main, ["users", *arguments], env=embedded.environment)
 
-    app = create_app(embedded.dispatcher)
+    app = create_app(embedded.app)
     first = users("invite", ADMIN, "--role", "auditor").stdout.strip()
     assert "has an account already" in users("invite", ADMIN, "--role", "admin").stderr
     second = users("reset", ADMIN).stdout.strip()

@@ -11,23 +11,26 @@ import pytest
 import sqlalchemy as sa
 
 from tests import visitors
+from tests.forms import served_form
 from tests.visitors import FORMULA, POOL, SCRIPT, Visitor, field, page_of, undecided, words
-from whyhire_api import waiting
 from whyhire_api.app import create_app
 from whyhire_db.stores.candidates import appeals, outcomes, profiles
 from whyhire_db.stores.pools import audits
-from whyhire_db.stores.candidates.outcomes import Origin
 from whyhire_db.tables import metadata
-from whyhire_worker.dispatch import intake
+from whyhire_service import orders
+from whyhire_service.candidates.decisions import Origin
+from whyhire_service.candidates.storing import Submission, put_candidates
+from whyhire_service.pools.pools import change_settings
 
+SETTINGS = f"{POOL}/settings"
 ROLES = ("admin", "recruiter", "auditor")
 PUBLIC = "static sign_in check_sign_in join accept_invitation read_letter save_letter appeal"
 EVERYONE = """home pool candidate results_file model_list model draw_plot audit_list audit
 audit_file start_audit job_list job job_file rejected_rows account change_password sign_out
-next_candidate"""
+next_candidate conflicts"""
 RECRUITERS = """decide find_advice own_advice find_own_advice what_if try_what_if correction correct
 new_letter release_letter letter letter_file renew_letter revoke_letter requests answer_request
-rescore retrain import_form import_file steer_job"""
+rescore retrain import_form import_file control_job"""
 AUDITORS = "read_log candidate_rights export_candidate export_rows"
 
 
@@ -38,8 +41,8 @@ def site(request, tmp_path_factory):
         visitors.installation(tmp_path_factory.mktemp("pages") / "home", url) as service,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setattr(waiting, "wait_for", lambda *_: service.drain())
-        app = create_app(service.dispatcher)
+        patch.setattr(service.app.watcher, "wait", lambda *_: service.drain())
+        app = create_app(service.app)
         people = {role: Visitor(app, visitors.session_of(service, role)) for role in ROLES}
         yield SimpleNamespace(service=service, app=app, stranger=Visitor(app), **people)
 
@@ -61,11 +64,24 @@ def release(site, page, **changes):
 
 
 def send(site, id_, **features):
-    with site.service.write() as conn:
-        given = intake.Submission(id_, features, {"sex": "Female"}, {"name": f"Name of {id_}"})
-        intake.put_candidates(conn, site.service.pool().id, [given], Origin("test", "api"))
+    given = Submission(id_, features, {"sex": "Female"}, {"name": f"Name of {id_}"})
+    put_candidates(site.service.admin, "engineers", [given], Origin("api"))
     site.service.drain()
     return page_of(site.service, id_)
+
+
+def save_template(site, text):
+    served_form(site.admin, SETTINGS, "/letter").submit(site.admin, {"template": text})
+
+
+def import_rows(site, *rows, **ticks):
+    """The finished job's page. A row is an id, a skill score and a decision."""
+    lines = [f"{id_},{skill},60000,no,York,0,777001,{hired}\n" for id_, skill, hired in rows]
+    text = "".join(["id,skill,salary,remote,city,gap,rivals,hired\n", *lines])
+    file = {"file": (io.BytesIO(text.encode()), "a.csv")}
+    job = served_form(site.recruiter, f"{POOL}/import").submit(site.recruiter, file | ticks)
+    site.service.drain()
+    return site.recruiter.get(job.request.path)
 
 
 def dump(site):
@@ -104,7 +120,7 @@ def test_every_route_refuses_strangers_and_the_roles_that_it_is_not_for(site):
             visitor = getattr(site, role)
             if name not in names.split():
                 refusal = visitor.post(path) if method == "POST" else visitor.get(path)
-                assert f"Your role, {role}, may not" in words(refusal), (name, role)
+                assert f"The role {role} may not" in words(refusal), (name, role)
                 assert refusal.status_code == 403
             else:  # a POST with no token gets as far as the token, and changes nothing
                 assert "may not" not in words(visitor.client.open(path, method=method)), name
@@ -146,7 +162,7 @@ def test_nonsense_in_an_address_or_a_form_is_never_a_server_error(site):
     page = page_of(site.service, "c8")
     asked = "q view after score before job advising in plot feature outcome sheet name next"
     sent = "seen decision email role account job days text kind message value:skill most:skill"
-    sent += " time_zone retention_days spec template confirm"
+    sent += " time_zone retention_days spec template confirm feature"
     harmless = (
         "sign_out",
         "retrain",
@@ -189,7 +205,7 @@ def test_a_decision_against_the_recommendation_needs_a_reason(site):
     assert "Strong interview" in words(decide(site, page, "yes", "Strong interview"))
     assert decide(site, page, "no").status_code == 200
     with site.service.read() as conn:
-        first, second = outcomes.history(conn, [key_of(page)])
+        first, second = outcomes.history(conn, key_of(page))
     assert (first.positive, second.positive, first.reason) == (True, False, "Strong interview")
     assert (first.source, first.score_shown, first.automatic) == ("page", True, False)
     assert first.actor == "user:recruiter@example.com"
@@ -204,7 +220,7 @@ def test_nothing_is_saved_about_a_profile_that_changed_while_its_page_was_open(s
     refused = site.recruiter.post(f"{page}/correction", seen=seen, **{"value:skill": "10"})
     assert (refused.status_code, field(refused, "value:skill")) == (409, "11")
     with site.service.read() as conn:
-        assert outcomes.history(conn, [key_of(page)]) == []
+        assert outcomes.history(conn, key_of(page)) == []
 
 
 def test_a_what_if_stores_nothing_and_scores_as_the_same_correction_does(site):
@@ -298,9 +314,9 @@ def test_a_template_is_filled_in_and_never_evaluated(site):
     save, code = f"{POOL}/settings/letter", "{{ 7 * 7 }} {0.__class__} %s $5"
     assert "$nmae is not a placeholder" in words(site.admin.post(save, template="$nmae"))
     assert "needs $changes" in words(site.admin.post(save, template="$result $reasons"))
-    site.admin.post(save, template=f"{code} $name\n$result\n$reasons\n$changes")
+    save_template(site, f"{code} $name\n$result\n$reasons\n$changes")
     text = field(site.recruiter.get(f"{send(site, '$pool', skill=5)}/letters/new"), "text")
-    site.admin.post(save, template="")
+    save_template(site, "")
     assert text.startswith(f"{code} Name of $pool\nThe tool did not recommend")
 
 
@@ -322,13 +338,11 @@ def test_a_candidates_requests_are_limited_and_answered_once(site):
     assert "Ask 2" not in site.auditor.get(page).text
 
 
-def test_erasure_takes_letters_requests_and_waiting_uploads_unless_held(site):
+def test_erasure_takes_letters_and_requests_unless_held(site):
     page = send(site, "zebra-marker", skill=10)
     decide(site, page, "yes", "zebra-marker interviewed well")
     link = field(release(site, page), "link")
     site.stranger.post(link, kind="review", message="From zebra-marker")
-    file = io.BytesIO(b"id,skill,hired\nzebra-marker,1,yes\nb,2,no\n")
-    draft = site.admin.post("/setup", file=(file, "a.csv")).request.path
     held = site.auditor.post(f"{page}/export").json
     assert (len(held["letters"]), held["appeals"][0]["message"]) == (1, "From zebra-marker")
     site.admin.post(f"{page}/hold", held="yes")
@@ -337,7 +351,113 @@ def test_erasure_takes_letters_requests_and_waiting_uploads_unless_held(site):
     assert site.admin.post(f"{page}/erase", confirm="c1").status_code == 422
     assert "is erased" in words(site.admin.post(f"{page}/erase", confirm="zebra-marker"))
     assert "zebra-marker" not in dump(site)
-    assert {site.admin.get(path).status_code for path in (page, link, draft)} == {404}
+    assert {site.admin.get(path).status_code for path in (page, link)} == {404}
+
+
+def test_an_imports_page_says_what_it_skipped_withdrew_and_could_not_change(site):
+    rows = {"gone": (10, ""), "=disputed": (10, ""), "ruled": (10, "no"), "moved": (10, "no")}
+
+    def send_file(**ticks):
+        return import_rows(site, *((id_, *cells) for id_, cells in rows.items()), **ticks)
+
+    assert not re.search("Erased|Conflicts|withdrawn|automatic|Training", words(send_file()))
+    site.admin.post(f"{page_of(site.service, 'gone')}/erase", confirm="gone")
+    disputed = page_of(site.service, "=disputed")
+    served_form(site.admin, f"{disputed}/correction").submit(site.admin, {"value:skill": "50"})
+    rows |= {"=disputed": (20, ""), "moved": (30, "no")}
+    job = send_file(automatic="yes")
+    assert "Erased, so skipped 1 Conflicts 1 Marked automatic 2" in words(job)
+    assert f'<a href="{disputed}">=disputed</a>: skill' in job.text
+    assert "the values of 1 candidate who already had a decision" in words(job)
+    listed = site.auditor.get(f"{job.request.path}/conflicts.csv").text
+    assert f"'=disputed,{key_of(disputed)},skill" in listed
+
+    assert "already had a decision" not in words(send_file(correction="yes"))
+    with site.service.read() as conn:
+        [decision] = outcomes.history(conn, key_of(page_of(site.service, "moved")))
+    assert decision.corrected["skill"] == 2
+
+    audit = site.service.finish(orders.audit(site.service.admin, "engineers")).result["audit"]
+    assert "of which 2 were automatic" in words(site.recruiter.get(f"{POOL}/audits/{audit}"))
+
+
+def test_a_withdrawn_decision_is_in_the_history_and_otherwise_undecided(site):
+    import_rows(site, ("reopened", 10, "no"))
+    assert "Decisions withdrawn 1" in words(import_rows(site, ("reopened", 10, "Pending")))
+    page = page_of(site.service, "reopened")
+    shown = words(site.auditor.get(page))
+    assert "Decision Not decided yet" in shown
+    assert re.search("Decision withdrawn in an imported file .* Declined in an imported", shown)
+    assert "Undecided" in words(site.auditor.get(f"{POOL}?q=reopened"))
+    letter = field(site.recruiter.get(f"{page}/letters/new"), "text")
+    assert "no decision has been made yet" in letter
+
+
+def test_a_letter_says_that_we_followed_the_tool_only_of_the_result_that_was_in_view(site):
+    page = send(site, "rescored", skill=10)
+    assert "score of profile 1 under model 1 in view" in words(decide(site, page, "no"))
+    assert "A person made the decision" in site.recruiter.get(f"{page}/letters/new").text
+    newer = site.service.finish(site.service.train(site.service.pool(), force=True)).result["model"]
+    site.admin.post(f"{POOL}/models/{newer}/promote", reason="To compare")
+    site.service.drain()
+    letter = site.recruiter.get(f"{page}/letters/new").text
+    site.admin.post(f"{POOL}/models/1/promote", reason="Compared")
+    site.service.drain()
+    assert "scored your application again since then" in letter
+    assert "A person made the decision" not in letter
+
+
+def test_a_correction_that_changes_nothing_is_refused(site):
+    form = served_form(site.admin, f"{send(site, 'same', skill=10, city='York')}/correction")
+    assert "Nothing was changed" in words(form.submit(site.admin, status=422))
+
+
+@pytest.mark.parametrize(
+    ("ending", "name", "old", "theirs", "mine"),
+    [
+        ("/schedule", "time_zone", "UTC", "Europe/Paris", "Europe/Rome"),
+        ("/spec", "spec", "Skill score", "Their label", "My label"),
+        ("/letter", "template", "best wishes", "their thanks", "my thanks"),
+    ],
+)
+def test_a_stale_save_keeps_what_was_typed_and_is_refused_again(
+    site, ending, name, old, theirs, mine
+):
+    stale = served_form(site.admin, SETTINGS, ending)
+    before = stale.values[name]
+    stale.submit(site.admin, {name: before.replace(old, theirs)})
+    refused = stale.submit(site.admin, {name: before.replace(old, mine)}, status=409)
+    again = served_form(SimpleNamespace(get=lambda _: with_status(refused, 200)), "", ending)
+    assert mine in again.values[name]
+    assert words(again.submit(site.admin, status=409)).count("cannot be saved over") == 1
+    fresh = served_form(site.admin, SETTINGS, ending)
+    assert theirs in fresh.values[name]
+    fresh.submit(site.admin, {name: before})
+
+
+def with_status(response, status):
+    response.status_code = status
+    return response
+
+
+def test_only_its_own_button_puts_a_left_out_feature_back(site):
+    change_settings(site.service.admin, "engineers", {"left_out": ["gap", "city"]})
+    served_form(site.admin, SETTINGS, "/schedule").submit(site.admin)
+    assert "Career break Put back city Put back" in words(site.admin.get(SETTINGS))
+    for remaining in (["city"], []):
+        served_form(site.admin, SETTINGS, "/left-out").submit(site.admin)
+        assert site.service.pool().settings.left_out == remaining
+
+
+def test_retry_is_offered_only_where_it_works(site):
+    file = (io.BytesIO(b"id,skill\nunread,1\n"), "a.csv")
+    for path, form, works in (("import", {"file": file}, False), ("rescore", {}, True)):
+        job = site.recruiter.post(f"{POOL}/{path}", **form).request.path
+        assert ("Retry" in words(site.recruiter.post(f"{job}/cancel"))) == works
+        assert "Retry" not in words(site.auditor.get(job))
+        assert site.auditor.post(f"{job}/retry").status_code == 403
+        assert site.recruiter.post(f"{job}/retry").status_code == (200 if works else 409)
+    site.service.drain()
 
 
 def test_the_pages_load_no_model_code():

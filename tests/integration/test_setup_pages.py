@@ -7,10 +7,10 @@ import sqlalchemy as sa
 
 from tests.service import small_history
 from tests.visitors import POOL, Visitor, field, page_of, session_of, words
-from whyhire.errors import NotFoundError
 from whyhire_api.app import create_app
-from whyhire_db.stores.jobs import drafts, files
+from whyhire_db.stores.jobs import files
 from whyhire_db.tables.jobs import job_files
+from whyhire_service.imports import receive
 
 FILE = "id,points,grade,group,stage\n" + "".join(
     f"c{n},{n % 17},{'ABC'[n % 3]},{n % 2},{('red', 'blue', 'grey')[n // 7 % 3]}\n"
@@ -38,7 +38,7 @@ FORM = {
 
 
 def upload(service, content=FILE):
-    admin = Visitor(create_app(service.dispatcher), session_of(service, "admin"))
+    admin = Visitor(create_app(service.app), session_of(service, "admin"))
     return admin, admin.post("/setup", file=(io.BytesIO(content.encode()), "Past Hires.csv"))
 
 
@@ -77,7 +77,7 @@ def test_a_pool_whose_training_failed_says_why_and_still_takes_decisions(embedde
     pool = embedded.create()
     job = embedded.upload(pool, small_history(6), train=True)
     embedded.drain()
-    admin = Visitor(create_app(embedded.dispatcher), session_of(embedded, "admin"))
+    admin = Visitor(create_app(embedded.app), session_of(embedded, "admin"))
     assert re.search("Train a model Failed .* Retry", words(admin.get(f"{POOL}/jobs/{job.id}")))
     assert "Candidate c5 c5 Not scored" in words(admin.get(POOL))
     page = page_of(embedded, "c0")
@@ -106,15 +106,14 @@ def test_an_unreadable_cancelled_or_abandoned_upload_is_not_kept(embedded):
     assert "Upload the file again" in words(admin.get(uploaded.request.path))
 
 
-def test_an_erasure_during_an_upload_leaves_no_part_of_it(embedded, monkeypatch):
+def test_an_upload_that_breaks_off_leaves_no_part_of_it(embedded, monkeypatch):
     class Interrupted(io.BytesIO):
         def read(self, size):
-            if self.tell() == files.PIECE:
-                with embedded.write() as conn:
-                    conn.execute(job_files.delete())
+            if self.tell() > files.PIECE:
+                raise ConnectionError
             return super().read(size)
 
     monkeypatch.setattr(files, "PIECE", 100)
-    with pytest.raises(NotFoundError):
-        drafts.receive(embedded.dispatcher.db, Interrupted(FILE.encode()))
+    with pytest.raises(ConnectionError):
+        receive(embedded.admin, None, Interrupted(FILE.encode()))
     assert pieces(embedded) == 0

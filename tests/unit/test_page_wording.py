@@ -6,8 +6,9 @@ import pytest
 from whyhire import Spec
 from whyhire.advice.records import Advice
 from whyhire.explain.reasons import reasons
-from whyhire_api.pages import charts, letter_text
+from whyhire_api.pages import charts
 from whyhire_api.pages.wording import points
+from whyhire_service.letters import text as letter_text
 
 SPEC = Spec.parse(
     {
@@ -20,19 +21,18 @@ OWN_VIEW = "explains the tool's view, and not our decision"
 
 
 def letter(recommended=False, status="optimal", **decided):
-    decision = {"automatic": False, "score_shown": True, "version": 2} | decided
-    now = SimpleNamespace(
-        candidate=SimpleNamespace(name=None),
-        decision=SimpleNamespace(**decision) if decided else None,
-    )
+    decision = {"automatic": False, "score_shown": True, "version": 2}
+    decision = SimpleNamespace(**decision | {"shown_model": 3, "shown_profile": 2} | decided)
     change = {"changes": {"f0": 2}, "sentences": ("Raise f0.",)} if status == "optimal" else {}
     scored = SimpleNamespace(
         model=SimpleNamespace(card=SimpleNamespace(spec=SPEC)),
-        result=SimpleNamespace(recommended=recommended, profile=2),
+        result=SimpleNamespace(recommended=recommended, profile=2, model=3),
         why=reasons(SPEC, {"f0": 1.0}, {"f0": -1.0, "f1": 0.5}, 0.0),
         advice=Advice(status=status, method="exact", score=0.6, target=0.5, **change),
     )
-    return letter_text.compose(letter_text.DEFAULT_TEMPLATE, now, scored)
+    return letter_text.compose(
+        letter_text.DEFAULT_TEMPLATE, None, decision if decided else None, scored
+    )
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,11 @@ def letter(recommended=False, status="optimal", **decided):
         ({"positive": False, "recommended": True}, OWN_VIEW, "would recommend you with"),
         ({"positive": False, "score_shown": False}, "without the tool's score", "A person made"),
         ({"positive": False, "version": 1}, "have changed since then", "A person made"),
+        ({"positive": False, "shown_model": 1}, "scored your application again", "A person made"),
+        ({"positive": True, "shown_model": 1}, "scored your application again", "otherwise"),
+        ({"positive": True, "shown_profile": 1}, "scored your application again", "otherwise"),
+        ({"positive": True, "shown_model": None}, "no record of which score", "otherwise"),
+        ({"positive": True}, "We decided otherwise", "again"),
         ({"positive": True, "recommended": True}, "not an offer or a promise", "sorry"),
         (
             {"status": "optimal"},

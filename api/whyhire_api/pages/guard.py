@@ -1,4 +1,4 @@
-"""Routes, and who may use them. No page can be added without naming its permission.
+"""Routes, sign-in and form tokens. Each route names a use case, and has its permission.
 
 A browser holds one random cookie, which names a session in the database once its owner signs in.
 A form's token is derived from that cookie, so there is no signing key to configure or share.
@@ -6,6 +6,7 @@ A form's token is derived from that cookie, so there is no signing key to config
 
 import hmac
 import inspect
+import secrets
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -13,57 +14,62 @@ from flask import abort, g, make_response, request
 from flask.typing import ResponseReturnValue
 
 from whyhire.errors import WhyhireError
-from whyhire_api.context import dispatcher
 from whyhire_api.failures import status_of
-from whyhire_api.pages.site import go, set_cookie, site
-from whyhire_api.roles import Permission, allows
-from whyhire_db.stores.candidates import appeals, candidates
-from whyhire_db.stores.pools import pools
-from whyhire_db.stores.access import sessions
-from whyhire_db.stores.access.keys import new_token
+from whyhire_api.pages.site import go, service, set_cookie, site
+from whyhire_service import sessions
+from whyhire_service.candidates.reading import get_candidate
+from whyhire_service.context import Permission, permission_of
+from whyhire_service.letters import appeals
+from whyhire_service.pools.pools import get_pool
 
 SESSION = "whyhire_session"
 PUBLIC = None
+SIGNED_IN = Permission.READ
 MAX_FORM_BYTES = 2 * 2**20
 MAX_UPLOAD_BYTES = 2**30
 _MAX_FIELDS = 50_000  # a spec's form has a dozen for each column
 
 View = Callable[..., ResponseReturnValue]
+Access = Callable[..., object] | Permission | None  # a use case, a permission, or PUBLIC
 V = TypeVar("V", bound=View)
 
 
-def get(rule: str, permission: Permission | None) -> Callable[[V], V]:
-    """The view is given the `pool` and `candidate` that the rule's `pool` and `key` name."""
-    return _route(rule, "GET", permission, None, MAX_FORM_BYTES)
+def get(rule: str, access: Access) -> Callable[[V], V]:
+    """A view may take `ctx`, the rule's arguments, and the `candidate` that its `key` names.
+
+    Its `pool` is the record, in place of the name.
+    """
+    return _route(rule, "GET", access, None, MAX_FORM_BYTES)
 
 
 def post(
-    rule: str, permission: Permission | None, form: View | None = None, *, upload: bool = False
+    rule: str, access: Access, form: View | None = None, *, upload: bool = False
 ) -> Callable[[V], V]:
     """If the view refuses, `form` is shown again with the reason and with what was typed."""
-    return _route(rule, "POST", permission, form, MAX_UPLOAD_BYTES if upload else MAX_FORM_BYTES)
+    return _route(rule, "POST", access, form, MAX_UPLOAD_BYTES if upload else MAX_FORM_BYTES)
 
 
 def _route(
-    rule: str, method: str, permission: Permission | None, form: View | None, most_bytes: int
+    rule: str, method: str, access: Access, form: View | None, most_bytes: int
 ) -> Callable[[V], V]:
+    permission = permission_of(access) if callable(access) else access
+
     def add(view: V) -> V:
         def guarded(**given: Any) -> ResponseReturnValue:
             if permission is not None:
-                if not _recognise():
+                if not _authenticate():
                     here = request.script_root + request.full_path.removesuffix("?")
                     return go(".sign_in", next=here if method == "GET" and here != "/" else None)
-                require(permission)
+                g.ctx.require(permission)  # before a large body is read
             if method == "POST":
                 _check_form(most_bytes)
             try:
-                return view(**_look_up(given))
+                return _call(view, given)
             except WhyhireError as error:
                 if form is None:
                     raise
-                g.problem, found = str(error), _look_up(given)
-                shown = form(**{name: found[name] for name in inspect.signature(form).parameters})
-                return make_response(shown, status_of(error))
+                g.problem = str(error)
+                return make_response(_call(form, given), status_of(error))
 
         site.add_url_rule(rule, view.__name__, guarded, methods=[method])
         return view
@@ -71,22 +77,24 @@ def _route(
     return add
 
 
-def _recognise() -> bool:
-    with dispatcher().read() as conn:
-        g.user = sessions.user_of(conn, request.cookies.get(SESSION, ""))
-        if g.user and can(Permission.STORE):
-            g.appeals_waiting = appeals.count_waiting(conn, 100)
+def _authenticate() -> bool:
+    g.user = sessions.signed_in_user(service(), request.cookies.get(SESSION, ""))
+    if g.user:
+        g.ctx = sessions.context_of(service(), g.user)
+        if g.ctx.can(permission_of(appeals.count_waiting)):
+            g.appeals_waiting = appeals.count_waiting(g.ctx, 100)
     return g.user is not None
 
 
-def _look_up(given: dict[str, Any]) -> dict[str, Any]:
-    found = dict(given)
-    if "pool" in found:
-        with dispatcher().read() as conn:
-            g.pool = found["pool"] = pools.get(conn, found["pool"])
-            if "key" in found:
-                g.candidate = found["candidate"] = candidates.by_key(conn, g.pool, found.pop("key"))
-    return found
+def _call(view: View, given: dict[str, Any]) -> ResponseReturnValue:
+    values = given | {"ctx": g.get("ctx")}
+    if "pool" in given:
+        g.pool = values["pool"] = get_pool(g.ctx, given["pool"]).pool
+    if "key" in given:
+        g.candidate = values["candidate"] = get_candidate(
+            g.ctx, given["pool"], given["key"]
+        ).candidate
+    return view(**{name: values[name] for name in inspect.signature(view).parameters})
 
 
 def _check_form(most_bytes: int) -> None:
@@ -109,21 +117,11 @@ def _derive(cookie: str) -> str:
 @site.app_template_global()
 def csrf_token() -> str:
     if not (cookie := g.get("cookies", {}).get(SESSION) or request.cookies.get(SESSION)):
-        set_cookie(SESSION, cookie := new_token())
+        set_cookie(SESSION, cookie := secrets.token_urlsafe(32))
     return _derive(cookie)
 
 
 @site.app_template_global()
-def can(permission: Permission | str) -> bool:
-    return allows(
-        g.user.role, Permission[permission] if isinstance(permission, str) else permission
-    )
-
-
-def require(permission: Permission) -> None:
-    if not can(permission):
-        abort(403, f"Your role, {g.user.role}, may not {permission.action}. Ask an admin.")
-
-
-def actor() -> str:
-    return g.user.actor
+def can(permission: str) -> bool:
+    """Whether to offer a link or a button."""
+    return g.ctx.can(Permission[permission])

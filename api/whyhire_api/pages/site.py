@@ -1,7 +1,6 @@
 """What every page shares: its headers, its links, and how it says that something went wrong."""
 
 import logging
-import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,8 +19,9 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import HTTPException, InternalServerError, ServiceUnavailable
 
 from whyhire.errors import WhyhireError
+from whyhire_api.bodies import download
 from whyhire_api.failures import is_outage, status_of
-from whyhire_api.replies import download
+from whyhire_service.context import Service
 
 site = Blueprint(
     "pages",
@@ -51,9 +51,13 @@ _TITLES = {
 }
 
 
+def service() -> Service:
+    return current_app.extensions["service"]
+
+
 def public_link(endpoint: str, token: str) -> str:
     """An address to send to someone else."""
-    root = os.environ.get("WHYHIRE_PUBLIC_URL") or request.host_url
+    root = service().settings.public_url or request.host_url
     return root.rstrip("/") + url_for(endpoint, token=token)
 
 
@@ -100,7 +104,7 @@ def error_page(error: Exception) -> Response:
 def _finish(response: Response) -> Response:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
-    secure = request.is_secure or os.environ.get("WHYHIRE_PUBLIC_URL", "").startswith("https:")
+    secure = request.is_secure or (service().settings.public_url or "").startswith("https:")
     for name, value in g.pop("cookies", {}).items():
         expiry = 0 if value is None else None
         response.set_cookie(name, value or "", expiry, secure=secure, httponly=True, samesite="Lax")
@@ -121,7 +125,7 @@ def resent() -> MultiDict[str, str]:
 
 
 @site.url_defaults
-def _stay_on_subject(endpoint: str, values: dict[str, Any]) -> None:
+def _default_pool_and_key(endpoint: str, values: dict[str, Any]) -> None:
     """A link is about this page's pool and candidate unless it says otherwise."""
     for name, value in (request.view_args or {}).items():
         if name in ("pool", "key") and current_app.url_map.is_endpoint_expecting(endpoint, name):
@@ -129,5 +133,5 @@ def _stay_on_subject(endpoint: str, values: dict[str, Any]) -> None:
 
 
 @site.context_processor
-def _subject() -> dict[str, Any]:
+def _template_values() -> dict[str, Any]:
     return {name: g.get(name) for name in ("user", "pool", "candidate")}

@@ -1,25 +1,22 @@
 """Jobs that a page waits for, because a warm worker answers them sooner than a person notices."""
 
-import sqlalchemy as sa
-
 from whyhire.errors import NotFoundError
-from whyhire_api import waiting
-from whyhire_api.context import dispatcher
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_service import jobs
+from whyhire_service.context import Context
+from whyhire_service.jobs import JobStatus
+from whyhire_service.records import Job, Pool
 
-PATIENCE = 2.0  # seconds; after that the page says that it is waiting, and asks again
+WAIT_SECONDS = 2.0  # after that the page says that it is waiting, and asks again
 
 
-def job_in(conn: sa.Connection, pool: Pool, job_id: str, **expected: object) -> Job:
-    job = jobs.get(conn, job_id)
-    if job.pool_id != pool.id or any(getattr(job, k) != v for k, v in expected.items()):
+def job_in(ctx: Context, pool: Pool, job_id: str, **expected: object) -> JobStatus:
+    """The job, if it is this pool's and has the expected fields."""
+    status = jobs.get_job(ctx, job_id)
+    if status.pool.id != pool.id or any(getattr(status.job, k) != v for k, v in expected.items()):
         raise NotFoundError("There is no such job here.")
-    return job
+    return status
 
 
-def wait_for(job: Job) -> Job:
-    waiting.wait_for(job.id, PATIENCE)
-    with dispatcher().read() as conn:
-        return jobs.get(conn, job.id)
+def wait_for(ctx: Context, job: Job) -> JobStatus:
+    jobs.wait_for_job(ctx, job, WAIT_SECONDS)
+    return jobs.get_job(ctx, job.id)

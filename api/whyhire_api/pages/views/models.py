@@ -1,24 +1,16 @@
 """Model versions: the gate's verdicts, promotion and rollback, and the global plots."""
 
-from contextlib import suppress
-
-import sqlalchemy as sa
 from flask import Response, render_template, request
 
-from whyhire.errors import ConflictError, NotFoundError
-from whyhire_api import withholding
-from whyhire_api.context import dispatcher
 from whyhire_api.pages.forms import typed
-from whyhire_api.pages.guard import actor, can, get, post, require
+from whyhire_api.pages.guard import get, post
 from whyhire_api.pages.site import done, go
-from whyhire_api.roles import Permission
-from whyhire_db.stores.pools import audits, models
-from whyhire_db.stores.jobs import files, jobs
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools.models import Version
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_worker.dispatch import control, orders
+from whyhire_service import models, orders
+from whyhire_service.audits import list_audits
+from whyhire_service.context import Context
+from whyhire_service.pools.overview import find_plot
 from whyhire_service.queue.requests import Plotting
+from whyhire_service.records import Pool, Version
 
 MODEL = "/pools/<pool>/models/<int:version>"
 PLOTS: dict[str, tuple[str, str]] = {
@@ -30,74 +22,49 @@ PLOTS: dict[str, tuple[str, str]] = {
 }
 
 
-@get("/pools/<pool>/models", Permission.READ)
-def model_list(pool: Pool) -> str:
-    previous = None
-    with dispatcher().read() as conn:
-        versions, promotions = models.every(conn, pool), models.history(conn, pool)
-        with suppress(ConflictError):
-            previous = control.previous_version(conn, pool)
+@get("/pools/<pool>/models", models.list_models)
+def model_list(ctx: Context, pool: Pool) -> str:
+    found = models.list_models(ctx, pool.name)
     return render_template(
-        "models.html", versions=versions, promotions=promotions[::-1], previous=previous
+        "models.html",
+        versions=found.versions,
+        promotions=found.promotions[::-1],
+        previous=found.previous,
     )
 
 
-@get(MODEL, Permission.READ)
-def model(pool: Pool, version: int) -> str:
-    with dispatcher().read() as conn:
-        found = models.get(conn, pool, version)
-        kind, feature = _wanted_plot(found)
-        job = _plot_job(conn, pool, found, kind, feature)
-        return render_template(
-            "model.html",
-            model=found,
-            was_live=any(p.model_id == found.id for p in models.history(conn, pool)),
-            audit=next((a for a in audits.recent(conn, pool) if a.model == version), None),
-            may_plot=can(Permission.PROTECTED) or not withholding.takes_protected(pool, found),
-            plots=PLOTS,
-            kind=kind,
-            feature=feature,
-            job=job,
-            hindrance=job and control.waiting_for(conn, job),
-        )
+@get(MODEL, models.get_model)
+def model(ctx: Context, pool: Pool, version: int) -> str:
+    _, found = models.get_model(ctx, pool.name, version)
+    wanted = _wanted_plot(found)
+    return render_template(
+        "model.html",
+        model=found,
+        was_live=any(p.version == version for p in models.list_models(ctx, pool.name).promotions),
+        audit=next((a for a in list_audits(ctx, pool.name) if a.model == version), None),
+        plots=PLOTS,
+        kind=wanted.plot,
+        feature=wanted.feature,
+        status=find_plot(ctx, pool.name, wanted),
+    )
 
 
-@post(f"{MODEL}/plots", Permission.AUDIT, model)
-def draw_plot(pool: Pool, version: int) -> Response:
-    with dispatcher().write() as conn:
-        found = models.get(conn, pool, version)
-        if withholding.takes_protected(pool, found):
-            require(Permission.PROTECTED)
-        kind, feature = _wanted_plot(found)
-        if (job := _plot_job(conn, pool, found, kind, feature)) is None or job.state == "failed":
-            orders.plot(conn, pool, actor(), kind, feature=feature, version=version)
-    return go(".model", version=version, plot=kind, feature=feature, _anchor="plots")
+@post(f"{MODEL}/plots", orders.plot, model)
+def draw_plot(ctx: Context, pool: Pool, version: int) -> Response:
+    wanted = _wanted_plot(models.get_model(ctx, pool.name, version)[1])
+    if (drawn := find_plot(ctx, pool.name, wanted)) is None or drawn.job.state == "failed":
+        orders.plot(ctx, pool.name, wanted.plot, feature=wanted.feature, version=version)
+    return go(".model", version=version, plot=wanted.plot, feature=wanted.feature, _anchor="plots")
 
 
-def _wanted_plot(model: Version) -> tuple[str, str | None]:
+def _wanted_plot(model: Version) -> Plotting:
     kind = next((kind for kind in PLOTS if kind == request.values.get("plot")), "beeswarm")
     feature = request.values.get("feature")
-    return kind, feature if kind == "dependence" and feature in model.card.spec.features else None
+    feature = feature if kind == "dependence" and feature in model.card.spec.features else None
+    return Plotting(model_id=model.id, plot=kind, format="svg", feature=feature)
 
 
-def _plot_job(
-    conn: sa.Connection, pool: Pool, model: Version, kind: str, feature: str | None
-) -> Job | None:
-    """The newest job for this plot, unless its picture has expired."""
-    wanted = Plotting(model_id=model.id, plot=kind, format="svg", feature=feature)
-    for job in jobs.recent(conn, pool.id, kinds=["plot"]):
-        if job.request and Plotting(**job.request) == wanted and job.state != "cancelled":
-            try:
-                if job.state == "done":
-                    files.pieces(dispatcher().db, job.id, f"{kind}.svg")
-            except NotFoundError:
-                return None
-            return job
-    return None
-
-
-@post(f"{MODEL}/promote", Permission.CONFIGURE, model)
-def promote(pool: Pool, version: int) -> Response:
-    with dispatcher().write() as conn:
-        control.promote(conn, pool.id, version, actor(), typed("reason"))
+@post(f"{MODEL}/promote", models.promote, model)
+def promote(ctx: Context, pool: Pool, version: int) -> Response:
+    models.promote(ctx, pool.name, version, typed("reason"))
     return done(f"Version {version} is live, and the pool is being re-scored.", ".model_list")

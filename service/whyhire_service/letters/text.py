@@ -8,7 +8,9 @@ from whyhire.advice.records import Advice
 from whyhire.errors import RequestError
 from whyhire.explain.reasons import TOP, Factor
 from whyhire.spec import Spec
-from whyhire_api.pages.standing import Scored, Standing
+from whyhire_db.stores.candidates.outcomes import Outcome
+from whyhire_db.stores.results.results import Result
+from whyhire_service.candidates.review import Scored
 
 MAX_LENGTH = 20_000
 PLACEHOLDERS = {
@@ -49,11 +51,11 @@ def check_template(text: str) -> None:
         raise RequestError(f"The template needs ${missing[0]}: {PLACEHOLDERS[missing[0]]}.")
 
 
-def compose(template: str, now: Standing, scored: Scored) -> str:
+def compose(template: str, name: str | None, decision: Outcome | None, scored: Scored) -> str:
     return Template(template).safe_substitute(
-        name=now.candidate.name or "candidate",
+        name=name or "candidate",
         pool=scored.model.card.spec.name,
-        result=_result(now, scored),
+        result=_result(decision, scored.result),
         reasons=_reasons(scored.why.factors),
         changes=_changes(scored.result.recommended, scored.advice),
     )
@@ -69,9 +71,9 @@ def cited(text: str, spec: Spec, features: Iterable[str]) -> list[str]:
     return [name for name in features if names(spec.label(name)) or names(name)]
 
 
-def _result(now: Standing, scored: Scored) -> str:
+def _result(decision: Outcome | None, result: Result) -> str:
     """Says that a person decided, or that the score played a part, only where that is recorded."""
-    recommended, decision = scored.result.recommended, now.decision
+    recommended = result.recommended
     tool = f"The tool {'recommended' if recommended else 'did not recommend'} your application."
     if decision is None:
         return f"{tool} That is a recommendation only, and no decision has been made yet."
@@ -82,10 +84,14 @@ def _result(now: Standing, scored: Scored) -> str:
     if decision.automatic:
         text += " That decision was made automatically."
     apart = "so what follows explains the tool's view, and not our decision"
-    if decision.version != scored.result.profile:
+    if decision.version != result.profile:
         return f"{text} Your details have changed since then, {apart}. {tool}"
     if not decision.score_shown:
         return f"{text} We decided without the tool's score, {apart}. {tool}"
+    if decision.shown_model is None:
+        return f"{text} We have no record of which score we saw then, {apart}. {tool}"
+    if (decision.shown_model, decision.shown_profile) != (result.model, result.profile):
+        return f"{text} The tool has scored your application again since then, {apart}. {tool}"
     if decision.positive != recommended:
         return f"{text} {tool} We decided otherwise, {apart}."
     return f"{text} {tool}" + ("" if decision.automatic else " A person made the decision.")

@@ -1,0 +1,1 @@
+"""Letters to candidates, and the requests that they send back."""
