@@ -143,7 +143,7 @@ def test_markup_and_formulas_stay_text_on_every_page_and_in_every_file(site):
             if response.mimetype == "text/html":
                 assert "<script>" not in response.text
                 assert "default-src 'none'" in response.headers["Content-Security-Policy"]
-    bad = f"id,skill,salary,remote,city,gap,rivals\n=2+2,{FORMULA},1,no,York,0,1\n"
+    bad = f"id,skill,salary,remote,city,gap,rivals\n{FORMULA}+2,{FORMULA},1,no,York,0,1\n"
     job = site.recruiter.post(f"{POOL}/import", file=(io.BytesIO(bad.encode()), "a.csv")).request
     audit = next(path for name, _, path in routes(site, page) if name == "export_rows")
     export = site.auditor.post(audit).request.path
@@ -370,7 +370,7 @@ def test_an_imports_page_says_what_it_skipped_withdrew_and_could_not_change(site
     assert f'<a href="{disputed}">=disputed</a>: skill' in job.text
     assert "the values of 1 candidate who already had a decision" in words(job)
     listed = site.auditor.get(f"{job.request.path}/conflicts.csv").text
-    assert f"'=disputed,{key_of(disputed)},skill" in listed
+    assert ["'=disputed", str(key_of(disputed)), "skill"] in csv.reader(io.StringIO(listed))
 
     assert "already had a decision" not in words(send_file(correction="yes"))
     with site.service.read() as conn:
@@ -427,7 +427,7 @@ def test_a_stale_save_keeps_what_was_typed_and_is_refused_again(
     before = stale.values[name]
     stale.submit(site.admin, {name: before.replace(old, theirs)})
     refused = stale.submit(site.admin, {name: before.replace(old, mine)}, status=409)
-    again = served_form(SimpleNamespace(get=lambda _: with_status(refused, 200)), "", ending)
+    again = form_in(refused, ending)
     assert mine in again.values[name]
     assert words(again.submit(site.admin, status=409)).count("cannot be saved over") == 1
     fresh = served_form(site.admin, SETTINGS, ending)
@@ -435,9 +435,9 @@ def test_a_stale_save_keeps_what_was_typed_and_is_refused_again(
     fresh.submit(site.admin, {name: before})
 
 
-def with_status(response, status):
-    response.status_code = status
-    return response
+def form_in(refusal, ending):
+    page = SimpleNamespace(status_code=200, text=refusal.text)
+    return served_form(SimpleNamespace(get=lambda _: page), "", ending)
 
 
 def test_only_its_own_button_puts_a_left_out_feature_back(site):

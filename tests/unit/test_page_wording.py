@@ -48,7 +48,7 @@ def letter(recommended=False, status="optimal", **decided):
         ({"positive": True, "shown_model": 1}, "scored your application again", "otherwise"),
         ({"positive": True, "shown_profile": 1}, "scored your application again", "otherwise"),
         ({"positive": True, "shown_model": None}, "no record of which score", "otherwise"),
-        ({"positive": True}, "We decided otherwise", "again"),
+        ({"positive": True}, "We decided otherwise", "since then"),
         ({"positive": True, "recommended": True}, "not an offer or a promise", "sorry"),
         (
             {"status": "optimal"},

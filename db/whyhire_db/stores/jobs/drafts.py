@@ -8,7 +8,7 @@ _F = job_files.c
 
 
 def exists(conn: sa.Connection, draft_id: str) -> bool:
-    return bool(conn.scalar(sa.select(sa.exists().where(_pieces_of(draft_id)))))
+    return conn.scalar(sa.select(_F.piece).where(_pieces_of(draft_id)).limit(1)) is not None
 
 
 def assign_to_pool(conn: sa.Connection, draft_id: str, pool_id: int) -> int:
