@@ -30,19 +30,24 @@ _BYTES = [
     *(f"(c.id >> {8 * n}) & 255" for n in range(8)),
     *(f"(c.result_version >> {8 * n}) & 255" for n in range(4)),
 ]
+# A score is its significand halved up to 1,074 times. The smallest floats have no leading one.
+_PARTS = f"""
+    SELECT (bits & {2**52 - 1}) + CASE WHEN bits >> 52 > 0 THEN {2**52} ELSE 0 END AS significand,
+           CASE WHEN bits >> 52 > 0 THEN 1075 - (bits >> 52) ELSE 1074 END AS halvings
+"""
 
 
 def _sqlite_score() -> str:
     place = f"instr(hex(r.entries), printf('{'%02X' * 12}', {', '.join(_BYTES)}))"
     digit = "instr('123456789ABCDEF', substr(h, {}, 1))".format
     bits = " + ".join(f"({digit(n + 1)} << {4 * (n ^ 1)})" for n in range(16))
+    # Not every build has power(), and a shift reaches only 62 bits.
+    divisors = " / ".join(f"(1 << min(max(halvings - {n}, 0), 62))" for n in range(0, 1074, 62))
     return f"""
-        SELECT ((bits & {2**52 - 1}) + {2**52}) / {2**52}.0 / (1 << min(1023 - (bits >> 52), 62))
-               / (1 << min(max(961 - (bits >> 52), 0), 62)) * (bits >> 52 >= 899)
-        FROM (SELECT {bits} AS bits FROM (
+        SELECT significand * 1.0 / {divisors} FROM ({_PARTS} FROM (SELECT {bits} AS bits FROM (
             SELECT substr(hex(r.entries), {place} + 24, 16) AS h {_BLOCKS} AND {place} > 0
             LIMIT 1 OFFSET 0
-        ) LIMIT 1 OFFSET 0)
+        ) LIMIT 1 OFFSET 0) LIMIT 1 OFFSET 0)
     """
 
 
@@ -50,9 +55,8 @@ def _postgresql_score() -> str:
     entry = " || ".join(f"substring(int8send(({byte})::int8) FROM 8)" for byte in _BYTES)
     bits = " + ".join(f"(get_byte(entries, place + {11 + n})::int8 << {8 * n})" for n in range(8))
     return f"""
-        SELECT CASE WHEN bits >> 52 < 899 THEN 0 ELSE
-            ((bits & {2**52 - 1}) + {2**52})::float8 * power(2::float8, (bits >> 52) - 1075) END
-        FROM (SELECT {bits} AS bits FROM (
+        SELECT significand::float8 * power(2::float8, -halvings)
+        FROM ({_PARTS} FROM (SELECT {bits} AS bits FROM (
             SELECT r.entries, position(({entry}) IN r.entries) AS place {_BLOCKS} OFFSET 0
-        ) AS blocks WHERE place > 0 LIMIT 1 OFFSET 0) AS found
+        ) AS blocks WHERE place > 0 LIMIT 1 OFFSET 0) AS found) AS parts
     """

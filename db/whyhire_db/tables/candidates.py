@@ -64,7 +64,8 @@ outcomes = sa.Table(
     required("actor", sa.Text),
     required("created_at", sa.Float),
     sa.Column("said", sa.Text),  # its own word, if it came as one
-    required("effective", sa.Boolean),  # false where a file spoke and a person's decision stood
+    # False where a file spoke and a person's decision stood.
+    required("effective", sa.Boolean, server_default=sa.true()),
     sa.Column("shown_model", sa.Integer),  # these two are the versions of the result in view
     sa.Column("shown_profile", sa.Integer),
     sa.Column("corrections", sa.Text),  # JSON: by feature, the profile version that corrects it
