@@ -9,12 +9,13 @@ from tests.servers import Postgres, Redis, wait_until
 from tests.service import Service
 from whyhire.reports.spreadsheet import to_csv
 from whyhire.sample import sample_spec, sample_table
-from whyhire_db.stores.pools import models, pools
 from whyhire_db.stores.jobs import workers
-from whyhire_db.stores.pools.settings import PoolSettings
-from whyhire_service.settings import Settings
-from whyhire_worker.dispatch import control, intake
+from whyhire_db.stores.pools import models, pools
+from whyhire_service.imports import import_file
+from whyhire_service.models import go_live, promote
+from whyhire_service.pools.pools import change_settings
 from whyhire_service.queue.requests import Importing
+from whyhire_service.settings import Settings
 
 QUIET = {"WHYHIRE_LOG_LEVEL": "warning"}
 # PostgreSQL's defaults suit a much smaller machine. Durability is left on.
@@ -29,8 +30,8 @@ def installation(database, broker):
         if database == "PostgreSQL":
             url = stack.enter_context(Postgres(*POSTGRES)).new_database()
         redis = stack.enter_context(Redis()).url if broker == "Redis" else None
-        service = Service(Settings(home, url, redis))
-        stack.callback(service.dispatcher.db.engine.dispose)
+        service = Service(Settings(home=home, database_url=url, broker_url=redis))
+        stack.callback(service.app.db.engine.dispose)
         yield service
 
 
@@ -55,10 +56,10 @@ def trained_pool(service, name):
     pool = service.create(sample_spec().model_copy(update={"name": name}))
     card, bundle = default_model()
     with service.write() as conn:
-        version = models.add(conn, pool, card, bundle, "benchmark")
-        models.make_live(conn, pool, version, "benchmark", "Timing", manual=True)
-        settings = PoolSettings(retrain=None, audit=None, bulk_advice=False)
-        return pools.set_settings(conn, pool, settings, "benchmark")
+        version = models.add(conn, pools.lock_exclusive(conn, pool.id), card, bundle)
+        go_live(conn, service.admin, pool, version, "Timing", manual=True)
+    settings = {"retrain": None, "audit": None, "bulk_advice": False}
+    return change_settings(service.admin, name, settings).pool
 
 
 def start_import(service, pool, rows):
@@ -68,7 +69,7 @@ def start_import(service, pool, rows):
             frame = sample_frame(min(100_000, rows - start), seed)
             file.write(to_csv(frame, header=seed == 1))
         file.seek(0)
-        return intake.start_import(service.dispatcher, pool, file, Importing(), "benchmark")
+        return import_file(service.admin, pool.name, file, Importing())
 
 
 def start_rescore(service, pool):
@@ -76,8 +77,8 @@ def start_rescore(service, pool):
     with service.write() as conn:
         pool = pools.lock_exclusive(conn, pool.id)
         first = models.get(conn, pool, 1)
-        copy = models.add(conn, pool, first.card, models.bundle(conn, first.id), "benchmark")
-        return control.promote(conn, pool.id, copy.version, "benchmark", "Timing")
+        copy = models.add(conn, pool, first.card, models.bundle(conn, first.id))
+    return promote(service.admin, pool.name, copy.version, "Timing")
 
 
 def wait_for_workers(service, queue, count):

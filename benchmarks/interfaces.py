@@ -27,7 +27,7 @@ from whyhire.audit.run import run_audit
 from whyhire.reports.plots import draw
 from whyhire.reports.spreadsheet import to_csv
 from whyhire_api.pages.guard import SESSION
-from whyhire_db.stores.access import keys
+from whyhire_service.keys import create_key
 from whyhire_training import train
 
 DECIDED, ADVISED, PIECE = 20_000, 10_000, 50_000
@@ -91,8 +91,7 @@ def on_the_command_line(service, file, spec, rows):
 
 
 def over_http(service, address, file, spec, rows):
-    with service.write() as conn:
-        _, secret = keys.create(conn, "admin", None, "benchmark", "benchmark")
+    _, secret = create_key(service.admin, "admin", name="benchmark")
     headers = {"Authorization": f"Bearer {secret}", "Prefer": "wait=60"}
     headers["Cookie"] = f"{SESSION}={session_of(service, 'recruiter')}"
     client, pool = urllib3.PoolManager(headers=headers, retries=False), "/v1/pools/timed"

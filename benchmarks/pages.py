@@ -47,7 +47,7 @@ def candidates(first, rows):
 
 def recruiter(home, url, rows):
     """A function that times one page of a new installation with this many candidates."""
-    service = Service(Settings(home, url or f"sqlite:///{home}/whyhire.db", None))
+    service = Service(Settings(home=home, database_url=url or "", broker_url=None))
     spec = sample_spec().model_copy(update={"model": ModelSettings(iterations=50, depth=4)})
     pool = service.trained_pool(candidates(0, SMALL), spec)
     for first in range(SMALL, rows, PIECE):
@@ -55,7 +55,7 @@ def recruiter(home, url, rows):
         service.finish(service.upload(pool, piece, advice=False))
     pool, random = service.pool(pool.name), np.random.default_rng(0)
     assert pool.size == rows
-    visitor = Visitor(create_app(service.dispatcher), session_of(service, "recruiter"))
+    visitor = Visitor(create_app(service.app), session_of(service, "recruiter"))
 
     def ask(page):
         path = f"/pools/{pool.name}" + page.format(key=pool.keys[random.integers(rows)])

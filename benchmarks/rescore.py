@@ -32,7 +32,8 @@ from benchmarks.installation import (
     wait_for_workers,
 )
 from whyhire.sample import sample_table
-from whyhire_db import rights
+from whyhire_db.stores.pools.pools import lock_exclusive
+from whyhire_service.candidates.rights import erase_keys
 from whyhire_worker.loading import load
 
 BACK_ENDS = {"SQLite": "embedded", "PostgreSQL": "Redis"}
@@ -81,7 +82,7 @@ def wear(service, pool, rows):
     run_job(service, 2, lambda: upload)
     keys = np.random.default_rng(0).choice(service.pool(pool.name).keys, 200, False).tolist()
     with service.write() as conn:
-        rights.erase(conn, pool.id, keys, "benchmark")
+        erase_keys(conn, service.admin, lock_exclusive(conn, pool.id), keys)
 
 
 def measure(database, rows):
@@ -91,7 +92,7 @@ def measure(database, rows):
             timing = run_job(service, 2, partial(start_import, service, pool, size))
         job, workers, _, *used = timing  # its clock starts once the file has been made
         yield "import and score", None, (job, workers, job.finished_at - job.started_at, *used)
-        peer = peer_rate(load(service.dispatcher.db, pool.live_model_id))
+        peer = peer_rate(load(service.app.db, pool.live_model_id))
         for size, count in ((rows // 10, 2), (rows, 2), (rows, 1)):
             timing = run_job(service, count, partial(start_rescore, service, pools[size]))
             assert timing[0].computed == size

@@ -1,4 +1,4 @@
-"""One candidate over HTTP, beside a bare Celery task on the same Redis.
+"""One candidate over HTTP, beside a bare Celery task on the same Redis. The target is 10 times.
 
 A round trip is a `PUT` of a new profile with `Prefer: wait`, to `whyhire serve`, until the reply
 holds the stored score, explanation and advice. Every candidate is one who falls short, so advice is
@@ -29,7 +29,7 @@ from benchmarks.installation import (
     wait_for_workers,
 )
 from whyhire.sample import sample_table
-from whyhire_db.stores.access import keys
+from whyhire_service.keys import create_key
 from whyhire_worker.loading import load
 
 
@@ -47,11 +47,10 @@ def bare_task(url):
 
 
 def candidate_call(service, pool, address):
-    model, table = load(service.dispatcher.db, pool.live_model_id), sample_table(5000, 99)
+    model, table = load(service.app.db, pool.live_model_id), sample_table(5000, 99)
     short = table[model.score(table) < model.threshold][list(pool.spec.features)]
     bodies = [json.dumps({"features": f}) for f in json.loads(short.to_json(orient="records"))]
-    with service.write() as conn:
-        _, secret = keys.create(conn, "integration", None, "benchmark", "benchmark")
+    _, secret = create_key(service.admin, "integration", name="benchmark")
     headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/json"}
     connection, numbers = http.client.HTTPConnection(address.removeprefix("http://")), count()
 

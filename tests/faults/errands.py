@@ -11,8 +11,8 @@ from pathlib import Path
 
 from whyhire.records import Record
 from whyhire_db.stores.jobs import jobs
-from whyhire_worker.dispatch.dispatcher import add
 from whyhire_service.queue.requests import KINDS, Kind
+from whyhire_service.queue.submit import publish_after_commit
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,7 +24,7 @@ class Errand(Record):
 def work(run, errand):
     while errand.until and not Path(errand.until).exists():
         time.sleep(0.02)
-    with run.dispatcher.write() as conn:
+    with run.service.write() as conn:
         run.finish(conn, {"pid": os.getpid()})
 
 
@@ -32,7 +32,8 @@ def send(service, queue="single", until=None):
     now, request = time.time(), {"until": until and str(until)}
     job = jobs.Job(jobs.new_id(), None, None, None, "errand", queue, False, request)
     with service.write() as conn:
-        add(conn, [jobs.Job(**vars(job) | {"published_at": now, "created_at": now})])
+        jobs.add(conn, [jobs.Job(**vars(job) | {"published_at": now, "created_at": now})])
+        publish_after_commit(conn, [job])
     return job
 
 

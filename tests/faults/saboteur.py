@@ -23,11 +23,11 @@ def die():
 
 def arrange(plan):
     from whyhire_db.engine import after_commit
-    from whyhire_db.statements import flush
-    from whyhire_worker import run
+    from whyhire_service.queue import submit
+    from whyhire_worker.runner import Run
     from whyhire_worker.tasks import importing, scoring
 
-    work, finish, store = scoring.work, run.Run.finish, importing._store
+    work, finish, store = scoring.work, Run.finish, importing._store
 
     def sabotaged_work(attempt, request):
         if attempt.job.kind == "explain" and attempt.job.about == plan.poison:
@@ -39,7 +39,6 @@ def arrange(plan):
     def sabotaged_finish(attempt, conn, *arguments):
         finish(attempt, conn, *arguments)
         if attempt.job.attempt == 1 and plan.storming.exists():
-            flush(conn)  # so that the database has all of it but the commit
             fates = {0: die, 1: partial(after_commit, conn, die)}
             fates.get(int(attempt.job.id, 16) % plan.one_in, lambda: None)()
 
@@ -49,9 +48,9 @@ def arrange(plan):
             die()
         return counts
 
-    scoring.work, run.Run.finish = sabotaged_work, sabotaged_finish
+    scoring.work, Run.finish = sabotaged_work, sabotaged_finish
     importing._store = sabotaged_store
-    run.CHUNK = run.SLOW_CHUNK = importing.BATCH = plan.chunk
+    submit.CHUNK = submit.SLOW_CHUNK = importing.BATCH = plan.chunk
 
 
 if __name__ == "__main__":

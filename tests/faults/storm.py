@@ -23,16 +23,15 @@ from tests.faults.cluster import Embedded, OnServers
 from tests.faults.saboteur import Sabotage
 from tests.servers import Postgres, Redis, wait_until
 from tests.service import Service, small_history
-from whyhire_db.stores.results import blocks
-from whyhire_db.stores.candidates import candidates
 from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.access import keys
-from whyhire_db import ledger
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.pools.settings import PoolSettings
-from whyhire_service.settings import Settings
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.results import blocks
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables.jobs import jobs as job_table
+from whyhire_service.candidates.reading import get_candidate
+from whyhire_service.keys import create_key
+from whyhire_service.pools.pools import change_settings
+from whyhire_service.settings import Settings
 
 BACK_ENDS = ("embedded", "servers")
 POOL = "/v1/pools/engineers"
@@ -58,12 +57,13 @@ SHORT = Size(160, 1600, chunk=25, dawdle=2, one_in=200, rounds=1, processes=1, l
 def weather(back_end, size, folder):
     """Run one storm, check every promise, and return what happened."""
     with ExitStack() as stack:
-        urls, make_cluster = (f"sqlite:///{folder}/whyhire.db", None), Embedded
+        urls, make_cluster = {"database_url": "", "broker_url": None}, Embedded
         if back_end == "servers":
             postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
-            urls, make_cluster = (postgres.url(), redis.url), partial(OnServers, postgres, redis)
-        service = Service(Settings(folder, *urls, lease_seconds=size.lease))
-        stack.callback(service.dispatcher.db.engine.dispose)
+            urls = {"database_url": postgres.url(), "broker_url": redis.url}
+            make_cluster = partial(OnServers, postgres, redis)
+        service = Service(Settings(home=folder, lease_seconds=size.lease, **urls))
+        stack.callback(service.app.db.engine.dispose)
         key, poison = prepare(service, size)
         sabotage = Sabotage(poison=poison, storming=folder / "storming", **vars(size))
         log = stack.enter_context((folder / "log").open("ab"))
@@ -93,10 +93,9 @@ def prepare(service, size):
     service.finish(service.train(pool, force=True, seed=1))
     assert service.pool().live_model_id == pool.live_model_id
     service.finish(service.upload(pool, undecided(size.candidates, HISTORY), advice=False))
-    with service.write() as conn:
-        settings = PoolSettings(retrain=None, audit=None, bulk_advice=True)
-        pools.set_settings(conn, pool, settings, "test")
-        return keys.create(conn, "admin", None, "", "test")[1], candidates.get(conn, pool, "c0").key
+    change_settings(service.admin, pool.name, {"retrain": None, "audit": None, "bulk_advice": True})
+    poison = get_candidate(service.admin, pool.name, "c0").candidate.key
+    return create_key(service.admin, "admin")[1], poison
 
 
 def undecided(rows, first):
@@ -163,7 +162,7 @@ def verify(service, size, accepted, fed):
     assert sorted(job.id for job in asked if job.actor != "test") == sorted(accepted)
     assert len(accepted) == size.jobs + 3
     (poison,) = (job for job in every if job.state != "done")
-    assert (poison.id, poison.attempt) == (accepted[0], ledger.MAX_STRIKES)
+    assert (poison.id, poison.attempt) == (accepted[0], jobs.MAX_STRIKES)
     (resumed,) = (job for job in asked if job.id == accepted[2])
     assert resumed.attempt > 1
     assert (resumed.result["created"], resumed.result["unchanged"]) == (size.candidates // 10, 0)

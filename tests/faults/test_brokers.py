@@ -2,7 +2,6 @@ import os
 import select
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 from tests.faults import errands
 from tests.faults.errands import send
@@ -21,12 +20,11 @@ def test_few_senders_wait_for_a_frozen_redis_and_no_job_is_lost(on_servers, redi
     assert 0 < caplog.text.count("took no message") <= 20
     assert {on_servers.job(job).state for job in sent} == {"queued"}
     redis_server.wipe()
-    dispatcher = on_servers.dispatcher
-    wait_until(lambda: sweep(dispatcher) or dispatcher.broker.depth("single") == 100, 20)
+    wait_until(lambda: sweep(on_servers.app) or on_servers.app.broker.depth("single") == 100, 20)
 
 
 def test_a_broker_behind_tls_must_show_a_valid_certificate(embedded):
-    settings = replace(embedded.settings, broker_url="rediss://127.0.0.1:1/0")
+    settings = embedded.settings.model_copy(update={"broker_url": "rediss://127.0.0.1:1/0"})
     connection = make_celery(settings, impatient=True).connection_for_write()  # not yet connected
     assert connection.ssl == {"ssl_cert_reqs": "required"}
 

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.service import small_history
-from whyhire_db import ledger
-from whyhire_db.tables.jobs import jobs
-from whyhire_worker.tasks import importing
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.tables.jobs import jobs as table
 from whyhire_service.queue.sweeper import sweep
+from whyhire_worker.tasks import importing
 
 
 class Death(BaseException):
@@ -17,14 +17,14 @@ def die_and_recover(service):
     with pytest.raises(Death):
         service.drain()
     with service.write() as conn:
-        conn.execute(jobs.update().where(jobs.c.lease_until.is_not(None)).values(lease_until=0))
-    sweep(service.dispatcher)
+        conn.execute(table.update().where(table.c.lease_until.is_not(None)).values(lease_until=0))
+    sweep(service.app)
 
 
 @pytest.fixture
 def fatal_batches(monkeypatch):
     """Which of an import's tries at a batch die just before their commit."""
-    fatal, tries, advance = set(), [], ledger.advance
+    fatal, tries, advance = set(), [], jobs.advance
 
     def advance_or_die(*arguments, **values):
         advance(*arguments, **values)
@@ -33,7 +33,7 @@ def fatal_batches(monkeypatch):
             raise Death
 
     monkeypatch.setattr(importing, "BATCH", 50)
-    monkeypatch.setattr(ledger, "advance", advance_or_die)
+    monkeypatch.setattr(jobs, "advance", advance_or_die)
     return fatal, tries
 
 
@@ -48,6 +48,8 @@ def test_an_import_resumes_after_every_crash_while_it_gets_on(service, fatal_bat
     job = service.finish(job)
     assert tries[:9] == [50, 100, 100, 150, 150, 200, 200, 250, 250]
     counts = {"created": 297, "updated": 0, "unchanged": 0, "outcomes": 297, "rejected": 3}
+    counts |= dict.fromkeys(("erased", "conflicts", "withdrawn", "marked_automatic"), 0)
+    counts |= {"changed_after_decision": 0}
     assert (job.attempt, job.result, service.pool().size) == (5, counts, 297)
 
 

@@ -79,4 +79,4 @@ def test_a_worker_drops_messages_that_it_cannot_read(service):
     with worker(service) as process:
         wait_until(lambda: service.job(job).finished or process.poll() is not None, 20)
         assert (service.job(job).state, process.poll()) == ("done", None)
-    assert service.dispatcher.broker.depth("single") == 0
+    assert service.app.broker.depth("single") == 0

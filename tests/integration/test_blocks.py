@@ -9,19 +9,27 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from tests.integration.test_scoring import WEAK, once_after_computing, order, put, whole_feed
-from whyhire_db.stores.results import blocks, exports, results
+from tests.integration.test_scoring import (
+    WEAK,
+    listed_results,
+    once_after_computing,
+    order,
+    put,
+    whole_feed,
+)
 from whyhire_db.stores.candidates import candidates, profiles, ranking
-from whyhire_db.stores.pools import models
-from whyhire_db import rights
+from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.results import blocks, exports, results
 from whyhire_db.stores.results.advice import Options
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables.jobs import jobs
-from whyhire_worker.dispatch import control
-from whyhire_worker.dispatch.intake import Submission
-from whyhire_worker.tasks import scoring
+from whyhire_service.candidates.rights import erase_keys
+from whyhire_service.candidates.storing import Submission
+from whyhire_service.jobs import cancel_job
+from whyhire_service.models import promote
 from whyhire_worker.loading import load
 from whyhire_worker.runner import Runner
+from whyhire_worker.tasks import scoring
 
 EDGES = [0.0, 5e-324, 1e-300, 0.25, np.nextafter(0.5, 0), 0.5, np.nextafter(1, 0), 1.0]
 
@@ -51,7 +59,7 @@ def test_blocks_give_back_what_was_added_and_not_erased(service, seed):
 
         for table in (tables.results, tables.ranks):
             assert everything_in(conn, table) == Counter((1, *entry) for entry in known)
-        for entries, values, errors, _ in blocks.contents(conn, 1, range(10**10, 10**11)).rows:
+        for entries, values, errors, _ in blocks.contents(conn, 1, range(10**10, 10**11)):
             entries, values = blocks.unpack([entries]), np.frombuffer(values, "<f4").reshape(-1, 5)
             assert [known[entry] for entry in entries.tolist()] == list(map(bytes, values))
             assert errors == ((-values).tobytes() if entries["version"][0] % 2 else None)
@@ -76,9 +84,9 @@ def two_models(service):
 
 
 def switch(service):
-    with service.write() as conn:
-        pool = service.pool()
-        return control.promote(conn, pool.id, 3 - models.live(conn, pool).version, "test", "Why")
+    with service.read() as conn:
+        live = models.live(conn, service.pool())
+    return promote(service.admin, "engineers", 3 - live.version, "Why")
 
 
 def disturb(service, draw):
@@ -91,21 +99,22 @@ def disturb(service, draw):
             put(service, pool, *(Submission(f"c{n}", profile) for n in draw.sample(range(450), 70)))
         case "erase":
             with service.write() as conn:
-                rights.erase(conn, pool.id, draw.sample(pool.keys, 5), "test")
+                pool = pools.lock_exclusive(conn, pool.id)
+                erase_keys(conn, service.admin, pool, draw.sample(pool.keys, 5))
         case "switch":
             switch(service)
         case "explain":
-            order(service, "rescore")
+            order(service, "rescore", advice=False)
 
 
 def assert_every_view_is_right(service):
-    pool, db = service.pool(), service.dispatcher.db
+    pool, db = service.pool(), service.app.db
     with service.read() as conn:
         assert not conn.scalars(sa.select(jobs.c.error).filter_by(state="failed")).all()
         live = models.live(conn, pool)
         stored = everything_in(conn, tables.results)
         assert stored == everything_in(conn, tables.ranks)
-        batch = profiles.newest(conn, pool.keys, pool.spec.features)
+        batch = profiles.newest(conn, pool.keys, pool.spec)
         why = load(db, live.id).explain(batch.columns)
         assert len({name[:3] for name in stored}) == stored.total()
         assert {name[1] for name in stored} == set(batch.keys)
@@ -169,7 +178,7 @@ def test_a_job_goes_on_however_often_others_store_its_results_first(service, mon
     for id_ in ids:
         (stored,), own = put(service, pool, Submission(id_, WEAK))
         rivals.append((stored.key, own))
-    job, runner = order(service, "advise", ids, advice=Options()), Runner(service.dispatcher, [])
+    job, runner = order(service, "advise", ids, advice=Options()), Runner(service.app, [])
 
     def overtaken(run, request, model, keys):
         found = compute(run, request, model, keys)
@@ -182,8 +191,7 @@ def test_a_job_goes_on_however_often_others_store_its_results_first(service, mon
     runner.stop()
     job = service.job(job)
     assert (job.state, job.attempt) == ("done", 1)
-    with service.read() as conn:
-        assert [r.candidate for r in control.listed_results(conn, job) if r.advice] == ids
+    assert [r.candidate for r in listed_results(service, job) if r.advice] == ids
     assert_every_view_is_right(service)
 
 
@@ -192,8 +200,7 @@ def test_a_result_is_stored_once_across_a_promotion_and_its_rollback(service, mo
 
     def store_it_and_switch_twice():
         _, job = put(service, pool, Submission("b", WEAK))
-        with service.write() as conn:
-            control.cancel(conn, job, "test")  # so that the next block ends on another key
+        cancel_job(service.admin, job.id)  # so that the next block ends on another key
         service.finish(order(service, "explain", ["a", "b"]))
         service.finish(switch(service))
         switch(service)
@@ -219,7 +226,6 @@ def test_a_job_whose_profile_is_replaced_reports_the_new_one_and_never_an_older(
     once_after_computing(monkeypatch, lambda: put(service, pool, newer))
     _, job = put(service, pool, Submission("c1", WEAK))
     service.drain(most=1)
-    with service.read() as conn:
-        (result,) = control.listed_results(conn, service.job(job))
+    (result,) = listed_results(service, job)
     assert result.profile == 3
     assert result.advice.changes

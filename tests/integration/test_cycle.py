@@ -11,19 +11,18 @@ from tests.servers import wait_until
 from tests.service import SMALL_SPEC, small_history
 from whyhire import Spec
 from whyhire.errors import ConflictError
-from whyhire_db.stores.pools import audits, models, pools
 from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.pools import audits, models, pools
 from whyhire_db.stores.results.advice import Options
-from whyhire_db.stores.pools.settings import PoolSettings
-from whyhire_worker.dispatch import control, intake
-from whyhire_worker.dispatch.intake import Submission
-from whyhire_service.queue.requests import Training
+from whyhire_service import models as use_cases
+from whyhire_service.candidates.storing import Submission
+from whyhire_service.imports import import_model
+from whyhire_service.pools.pools import change_settings
 from whyhire_service.schedule import fire_due
 
 
 def configure(service, pool, **settings):
-    with service.write() as conn:
-        pools.set_settings(conn, pool, PoolSettings(**settings), "test")
+    change_settings(service.admin, pool.name, settings)
 
 
 def scheduled(service, pool, kind):
@@ -32,8 +31,7 @@ def scheduled(service, pool, kind):
 
 
 def promote(service, version):
-    with service.write() as conn:
-        return control.promote(conn, service.pool().id, version, "test", "A reason")
+    return use_cases.promote(service.admin, "engineers", version, "A reason")
 
 
 def respec(spec=SMALL_SPEC, **changes):
@@ -43,15 +41,15 @@ def respec(spec=SMALL_SPEC, **changes):
 def test_two_schedulers_fire_a_slot_once_and_missed_slots_run_once(service):
     pool = service.create()
     put(service, pool, Submission("a", WEAK, outcome="no"))
-    fire_due(service.dispatcher)
+    fire_due(service.app)
     assert scheduled(service, pool, "train") == []
     after_downtime = time.time() + 70 * 86400
     with ThreadPoolExecutor(2) as schedulers:
-        list(schedulers.map(fire_due, [service.dispatcher] * 2, [after_downtime] * 2))
+        list(schedulers.map(fire_due, [service.app] * 2, [after_downtime] * 2))
     service.drain()
-    fire_due(service.dispatcher, after_downtime)
+    fire_due(service.app, after_downtime)
     assert [len(scheduled(service, pool, kind)) for kind in ("train", "audit")] == [1, 1]
-    fire_due(service.dispatcher, after_downtime + 7 * 86400)
+    fire_due(service.app, after_downtime + 7 * 86400)
     assert len(scheduled(service, pool, "train")) == 2
 
 
@@ -62,9 +60,9 @@ def test_a_schedule_follows_its_time_zone(embedded):
     nine_there = datetime(2090, 7, 1, 13, tzinfo=UTC).timestamp()
     with embedded.write() as conn:
         pools.update(conn, pool.id, scheduled_since=nine_there - 86400)
-    fire_due(embedded.dispatcher, nine_there - 1)
+    fire_due(embedded.app, nine_there - 1)
     assert scheduled(embedded, pool, "train") == []
-    fire_due(embedded.dispatcher, nine_there)
+    fire_due(embedded.app, nine_there)
     assert len(scheduled(embedded, pool, "train")) == 1
 
 
@@ -120,7 +118,7 @@ def test_a_changed_spec_takes_effect_through_a_new_model(service):
     service.finish(promote(service, 2))
     assert list(current(service, "c1").contributions) == ["skill", "remote", "city", "years"]
     put(service, pool, Submission("after", {"skill": 50}))
-    with pytest.raises(ConflictError, match="'salary', which newer profiles were stored without"):
+    with pytest.raises(ConflictError, match="'salary', and newer profiles were stored without"):
         promote(service, 1)
 
 
@@ -180,7 +178,7 @@ def test_an_imported_model_scores_as_catboost_does_unless_it_takes_a_protected_c
     pool = embedded.create(respec(features=features))
     embedded.finish(embedded.upload(pool, frame))
     with (tmp_path / "theirs.cbm").open("rb") as file:
-        job = intake.upload(embedded.dispatcher, pool, "import_model", file, Training(), "test")
+        job = import_model(embedded.admin, pool.name, file)
     result = embedded.finish(job).result
     if "sex" in columns:
         with embedded.read() as conn:

@@ -8,45 +8,49 @@ from alembic.migration import MigrationContext
 
 from tests.integration.test_scoring import WEAK, order, put, whole_feed
 from whyhire.errors import ConflictError
-from whyhire_db import ledger
+from whyhire_db.migrations import HEAD, upgrade
+from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.jobs.jobs import LostClaimError
 from whyhire_db.stores.pools import log
 from whyhire_db.stores.results.advice import Options
-from whyhire_db.stores.jobs.jobs import LostClaimError
-from whyhire_db.migrations import upgrade
 from whyhire_db.tables import metadata
-from whyhire_worker import run, scheduler
-from whyhire_worker.dispatch import control
+from whyhire_service.candidates.storing import Submission
+from whyhire_service.jobs import cancel_job, get_job, retry_job
+from whyhire_service.pools.pools import set_paused
+from whyhire_service.queue import submit
 from whyhire_service.queue.broker import make_celery
-from whyhire_worker.dispatch.intake import Submission
 from whyhire_service.queue.requests import Scoring
-from whyhire_worker.tasks import scoring
 from whyhire_service.queue.sweeper import sweep
+from whyhire_worker import scheduler
+from whyhire_worker.runner import Run
+from whyhire_worker.tasks import scoring
 
 
 def claim(service, job, lease=-1):
-    return ledger.claim(service.dispatcher.db, job.id, lease)
-
-
-def act(service, action, job):
     with service.write() as conn:
-        return action(conn, job, "test")
+        return jobs.claim(conn, job.id, lease)
 
 
-def waiting_for(service, job):
-    with service.read() as conn:
-        return control.waiting_for(conn, service.job(job))
+def blocked_reason(service, job):
+    return get_job(service.admin, job.id).blocked_reason
 
 
 def test_the_migrations_build_exactly_the_schema(service):
     with service.read() as conn:
-        assert compare_metadata(MigrationContext.configure(conn), metadata) == []
+        migrated = MigrationContext.configure(conn, opts={"compare_server_default": True})
+        assert migrated.get_current_revision() == HEAD
+        assert compare_metadata(migrated, metadata) == []
+        inspector = sa.inspect(conn)  # Alembic compares no primary keys
+        for table in metadata.sorted_tables:
+            built = inspector.get_pk_constraint(table.name)["constrained_columns"]
+            assert built == table.primary_key.columns.keys(), table.name
 
 
 def test_a_later_release_s_database_is_refused(embedded):
     with embedded.write() as conn:
         conn.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(ConflictError, match="later release"):
-        upgrade(embedded.dispatcher.db)
+        upgrade(embedded.app.db)
 
 
 @pytest.mark.parametrize("change", ["DELETE FROM log", "UPDATE log SET actor = 'nobody'"])
@@ -63,9 +67,9 @@ def test_a_worker_whose_lease_ran_out_stores_nothing(service):
     _, job = put(service, pool, Submission("new", WEAK))
     stalled = claim(service, job)
     assert claim(service, job) is None
-    sweep(service.dispatcher)
+    sweep(service.app)
     with pytest.raises(LostClaimError):
-        scoring.work(run.Run(service.dispatcher, stalled), Scoring.model_validate(job.request))
+        scoring.work(Run(service.app, stalled), Scoring.model_validate(job.request))
     assert whole_feed(service, pool.feed_position) == []
     assert service.finish(job).attempt == 2
     assert [entry.candidate for entry in whole_feed(service, pool.feed_position)] == ["new"]
@@ -88,7 +92,7 @@ def test_losing_the_database_counts_against_a_job_only_when_it_never_ends(
         return call
 
     monkeypatch.setattr(scoring, "_store", failing(scoring._store, outages))
-    monkeypatch.setattr(ledger, "release", failing(ledger.release, 2))
+    monkeypatch.setattr(jobs, "release", failing(jobs.release, 2))
     service.drain()
     job = service.job(job)
     assert (job.state, job.attempt) == (state, 6 if state == "done" else 12)
@@ -123,37 +127,35 @@ def test_a_job_fails_after_three_expired_leases_and_can_be_retried(service):
     job = service.train(service.create())
     for _ in range(3):
         assert claim(service, job)
-        sweep(service.dispatcher)
+        sweep(service.app)
     job = service.job(job)
     assert (job.state, "3 attempts" in job.error) == ("failed", True)
-    assert act(service, control.retry, job).state == "queued"
+    assert retry_job(service.admin, job.id).state == "queued"
     service.drain()
     assert "Too few outcomes" in service.job(job).error
 
 
 def test_a_cancelled_bulk_job_keeps_its_work_and_resumes(service, monkeypatch):
     service.trained_pool(advice=False)
-    monkeypatch.setattr(run, "SLOW_CHUNK", 100)
+    monkeypatch.setattr(submit, "SLOW_CHUNK", 100)
     job = order(service, "explain", method="sampling")
     service.drain(most=2)
     job = service.job(job)
     assert (job.state, job.progress, job.computed) == ("running", 0.25, 100)
     assert job.seconds_left > 0
-    job = act(service, control.cancel, job)
+    job = cancel_job(service.admin, job.id).job
     service.drain()
     assert service.job(job).computed == 100
-    assert service.finish(act(service, control.retry, job)).computed == 400
+    assert service.finish(retry_job(service.admin, job.id)).computed == 400
 
 
 def test_jobs_wait_while_a_pool_is_paused_and_say_so(service):
     pool = service.trained_pool()
-    with service.write() as conn:
-        control.set_paused(conn, pool.id, True, "test")
+    set_paused(service.admin, pool.name, True)
     _, job = put(service, pool, Submission("new", WEAK))
     assert claim(service, job) is None
-    assert "paused" in waiting_for(service, job)
-    with service.write() as conn:
-        control.set_paused(conn, pool.id, False, "test")
+    assert "paused" in blocked_reason(service, job)
+    set_paused(service.admin, pool.name, False)
     assert service.finish(job).computed == 1
 
 
@@ -163,17 +165,17 @@ def test_a_missing_gpu_worker_holds_up_only_neural_advice(embedded):
     _, exact = put(embedded, pool, Submission("new", WEAK))
     embedded.drain(["single", "bulk", "train"])
     assert embedded.job(exact).state == "done"
-    assert "gpu queue" in waiting_for(embedded, neural)
+    assert "gpu queue" in blocked_reason(embedded, neural)
 
 
 def test_a_job_whose_message_was_lost_is_published_again(service, monkeypatch):
-    broker = service.dispatcher.broker
+    broker = service.app.broker
     with monkeypatch.context() as patch:
         patch.setattr(broker, "publish", lambda jobs: None)
         service.train(service.create())
     assert broker.depth("train") == 0
     later = time.time() + 5
     monkeypatch.setattr(time, "time", lambda: later)
-    sweep(service.dispatcher)
-    sweep(service.dispatcher)
+    sweep(service.app)
+    sweep(service.app)
     assert broker.depth("train") == 1

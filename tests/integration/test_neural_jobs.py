@@ -1,12 +1,12 @@
 import pytest
 
 from tests.integration.test_cycle import respec
-from tests.integration.test_scoring import WEAK, current, order, put
+from tests.integration.test_scoring import WEAK, current, listed_results, order, put
 from tests.service import small_history
 from whyhire_db.stores.pools import models
 from whyhire_db.stores.results.advice import Options
-from whyhire_worker.dispatch import control, orders
-from whyhire_worker.dispatch.intake import Submission
+from whyhire_service import orders
+from whyhire_service.candidates.storing import Submission
 
 pytest.importorskip("torch")
 
@@ -39,9 +39,8 @@ def test_a_catboost_pool_scores_before_its_gan_is_trained(embedded):
         assert models.gan(conn, embedded.pool().live_model_id) is None
     put(embedded, pool, Submission("new", WEAK))
     job = embedded.finish(order(embedded, "advise", ["new"], advice=Options(method="countergan")))
-    with embedded.write() as conn:
-        (result,) = control.listed_results(conn, job)
-        comparing = orders.on_model(conn, embedded.pool(), "compare", "test")
+    (result,) = listed_results(embedded, job)
+    comparing = orders.on_model(embedded.admin, pool.name, "compare")
     assert (result.advice.method, current(embedded, "new").advice.method) == ("countergan", "exact")
     assert follow_advice(embedded, pool, result.advice).recommended
     compared = embedded.finish(comparing).result

@@ -18,17 +18,18 @@ from tests.integration.test_scoring import (
 from tests.servers import postgres_folder
 from tests.service import small_history
 from whyhire.errors import ConflictError, NotFoundError
-from whyhire_db.stores.results import blocks, feed
 from whyhire_db.stores.candidates import candidates
-from whyhire_db.stores.pools import models, pools
-from whyhire_db import rights
+from whyhire_db.stores.pools import models
+from whyhire_db.stores.results import blocks, feed
 from whyhire_db.stores.results.advice import Options
-from whyhire_db.stores.pools.settings import PoolSettings
 from whyhire_db.tables import candidates as tables
 from whyhire_db.tables import metadata
-from whyhire_worker.dispatch import orders
-from whyhire_worker.dispatch.intake import Submission
+from whyhire_service import orders
+from whyhire_service.candidates import rights
+from whyhire_service.candidates.reading import get_candidate
+from whyhire_service.candidates.storing import Submission
 from whyhire_service.maintenance import apply_retention
+from whyhire_service.pools.pools import change_settings, delete_pool
 
 MARKER = "zqxmarkerjvk"
 PERSONAL = [table for table in metadata.sorted_tables if "candidate_id" in table.c]
@@ -58,10 +59,8 @@ def holds_marker(service):
 
 
 def erase(service, id_):
-    with service.write() as conn:
-        pool = pools.get(conn, "engineers")
-        key = candidates.get(conn, pool, id_).key
-        rights.erase(conn, pool.id, [key], "test")
+    key = get_candidate(service.admin, "engineers", id_).candidate.key
+    rights.erase_candidate(service.admin, "engineers", id_)
     return key
 
 
@@ -72,14 +71,11 @@ def test_erasure_leaves_the_marker_nowhere(service):
     frame.loc[7, "skill"] = MARKER
     assert service.finish(service.upload(pool, frame)).result["rejected"] == 1
     put(service, pool, Submission(MARKER, WEAK | {"city": f"{MARKER}2"}, outcome="yes"))
-    with service.write() as conn:
-        orders.what_if(conn, pool, "test", MARKER, {"city": f"{MARKER}3"})
-        orders.plot(conn, pool, "test", "waterfall", candidate=MARKER)
-        orders.audit(conn, pool, "test")
-        export = orders.on_model(conn, pool, "audit_export", "test")
-    service.finish(export)
-    with service.write() as conn:
-        waiting = orders.what_if(conn, pool, "test", MARKER, {"city": f"{MARKER}4"})
+    orders.what_if(service.admin, pool.name, MARKER, {"city": f"{MARKER}3"})
+    orders.plot(service.admin, pool.name, "waterfall", candidate=MARKER)
+    orders.audit(service.admin, pool.name)
+    service.finish(orders.on_model(service.admin, pool.name, "audit_export"))
+    waiting = orders.what_if(service.admin, pool.name, MARKER, {"city": f"{MARKER}4"})
     assert holds_marker(service)
     key = erase(service, MARKER)
     assert not holds_marker(service)
@@ -119,10 +115,7 @@ def test_what_is_computed_during_an_erasure_is_not_kept(service, monkeypatch, sc
 def test_the_export_has_every_profile_result_decision_and_advice(service):
     pool = service.trained_pool()
     service.finish(put(service, pool, Submission("c1", WEAK))[1])
-    with service.write() as conn:
-        held = json.loads(
-            json.dumps(rights.export(conn, pool, candidates.get(conn, pool, "c1"), "me"))
-        )
+    held = json.loads(json.dumps(rights.export_candidate(service.admin, pool.name, "c1")))
     assert held["contact"]["email"] == "c1@example.com"
     assert held["protected"] == {"sex": small_history()["sex"][1]}
     assert held["profiles"][1]["values"] == WEAK
@@ -136,13 +129,12 @@ def test_retention_spares_the_recent_and_those_under_a_hold(service, monkeypatch
     (_, held, _), _ = put(
         service, pool, *(Submission(id_, WEAK) for id_ in ("old", "held", "decided"))
     )
-    with service.write() as conn:
-        pools.set_settings(conn, pool, PoolSettings(retention_days=30), "test")
-        rights.set_legal_hold(conn, pool, held.key, True, "test")
+    change_settings(service.admin, pool.name, {"retention_days": 30})
+    rights.set_legal_hold(service.admin, pool.name, held.key, True)
     later = time.time() + 31 * 86400
     monkeypatch.setattr(time, "time", lambda: later)
     put(service, pool, Submission("decided", outcome="no"), Submission("new", WEAK))
-    apply_retention(service.dispatcher)
+    apply_retention(service.app)
     with service.read() as conn:
         left = conn.scalars(sa.select(candidates.identities.c.outside_id))
         assert set(left) == {"held", "decided", "new"}
@@ -152,8 +144,8 @@ def test_retention_spares_the_recent_and_those_under_a_hold(service, monkeypatch
 
 def test_deleting_a_pool_leaves_only_its_log(service):
     pool = service.trained_pool()
-    with service.write() as conn:
-        rights.delete_pool(conn, pool.id, "test")
+    delete_pool(service.admin, pool.name)
+    with service.read() as conn:
         filled = {t.name for t in metadata.sorted_tables if conn.execute(t.select()).first()}
     assert filled == {"log"}
     assert service.create().id != pool.id

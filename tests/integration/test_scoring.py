@@ -8,24 +8,28 @@ from whyhire import read_table
 from whyhire.advice.records import Limit
 from whyhire.errors import ConflictError, IntakeError
 from whyhire_db.stores.candidates import candidates, ranking
-from whyhire_db.stores.results import exports, feed, results
 from whyhire_db.stores.jobs import files
-from whyhire_db import history
 from whyhire_db.stores.pools import models
+from whyhire_db.stores.results import exports, feed, results
 from whyhire_db.stores.results.advice import Options
-from whyhire_db.stores.candidates.outcomes import Origin
+from whyhire_service import datasets, orders
+from whyhire_service.candidates.decisions import Origin
+from whyhire_service.candidates.storing import Submission, put_candidates
+from whyhire_service.jobs import get_job
+from whyhire_service.models import promote
+from whyhire_service.queue import submit
 from whyhire_training import train
-from whyhire_worker import run
-from whyhire_worker.dispatch import control, intake, orders
-from whyhire_worker.dispatch.intake import Submission
 from whyhire_worker.tasks import scoring
 
 WEAK = {"skill": 35, "salary": 120000, "remote": True, "city": "York"}
 
 
 def put(service, pool, *submissions, **origin):
-    with service.write() as conn:
-        return intake.put_candidates(conn, pool.id, submissions, Origin("test", "api", **origin))
+    return put_candidates(service.admin, pool.name, submissions, Origin("api", **origin))
+
+
+def listed_results(service, job):
+    return get_job(service.admin, job.id).results
 
 
 def current(service, id_):
@@ -43,8 +47,7 @@ def whole_feed(service, after=0):
 
 
 def order(service, *arguments, **options):
-    with service.write() as conn:
-        return orders.score(conn, service.pool(), arguments[0], "test", *arguments[1:], **options)
+    return orders.score(service.admin, "engineers", *arguments, **options)
 
 
 def once_after_computing(monkeypatch, happening):
@@ -60,13 +63,13 @@ def once_after_computing(monkeypatch, happening):
 
 
 def test_stored_results_equal_the_library_s(service, monkeypatch):
-    monkeypatch.setattr(run, "SLOW_CHUNK", 90)
+    monkeypatch.setattr(submit, "SLOW_CHUNK", 90)
     pool = service.trained_pool()
     table = read_table(small_history().to_csv(index=False).encode(), SMALL_SPEC)
     model = train(table, SMALL_SPEC)
     with service.read() as conn:
         live = models.live(conn, pool)
-    stored = pd.concat(exports.result_tables(service.dispatcher.db, pool, live))
+    stored = pd.concat(exports.result_tables(service.app.db, pool, live))
     assert stored["id"].tolist() == table.index.tolist()
     np.testing.assert_allclose(stored["score"].to_numpy(float), model.score(table), atol=1e-12)
     np.testing.assert_allclose(stored.filter(like="why:"), model.explain(table).values, atol=1e-6)
@@ -77,8 +80,7 @@ def test_stored_results_equal_the_library_s(service, monkeypatch):
 def test_a_chunk_is_right_when_profiles_and_results_arrive_while_it_computes(service, monkeypatch):
     pool = service.trained_pool(advice=False)
     service.finish(service.train(pool, force=True, seed=1))
-    with service.write() as conn:
-        job = control.promote(conn, pool.id, 2, "test", "A reason")
+    job = promote(service.admin, pool.name, 2, "A reason")
 
     def arrive():
         put(service, pool, Submission("c5", WEAK))
@@ -108,8 +110,7 @@ def test_a_chunk_is_written_in_pieces_after_a_single_job(service, monkeypatch):
 def test_a_new_profile_gets_one_job_and_the_same_profile_none(service):
     pool = service.trained_pool()
     (stored,), job = put(service, pool, Submission("new", WEAK))
-    with service.read() as conn:
-        (result,) = control.listed_results(conn, service.finish(job))
+    (result,) = listed_results(service, service.finish(job))
     assert stored.created
     assert result == current(service, "new")
     assert not result.recommended
@@ -141,8 +142,7 @@ def test_advice_under_a_request_s_limits_leaves_the_default_alone(service):
     before = current(service, "new").advice
     frozen = Options(limits={name: Limit(freeze=True) for name in before.changes})
     job = service.finish(order(service, "advise", ["new"], advice=frozen))
-    with service.read() as conn:
-        (result,) = control.listed_results(conn, job)
+    (result,) = listed_results(service, job)
     assert not result.advice.changes.keys() & before.changes.keys()
     assert current(service, "new").advice == before
 
@@ -150,8 +150,7 @@ def test_advice_under_a_request_s_limits_leaves_the_default_alone(service):
 def test_an_estimated_explanation_is_stored_beside_the_exact_one(service):
     service.trained_pool()
     job = service.finish(order(service, "explain", ["c2", "c1"], method="sampling"))
-    with service.read() as conn:
-        found = control.listed_results(conn, job)
+    found = listed_results(service, job)
     assert [(r.candidate, r.method, r.exact) for r in found] == [
         ("c2", "sampling", False),
         ("c1", "sampling", False),
@@ -166,7 +165,7 @@ def test_training_sees_each_decision_with_its_own_profile_and_no_automatic_one(s
     put(service, pool, Submission("b", WEAK, outcome="yes"), automatic=True)
     put(service, pool, Submission("c0", outcome=small_history()["hired"][0] == "no"))
     with service.read() as conn:
-        past = history.load(conn, service.pool())
+        past = datasets.for_training(conn, service.pool(), SMALL_SPEC)
     assert past.table.loc["a", "skill"] == 35
     assert past.table.loc["b", "hired"] is pd.NA
     assert past.decided_with_score == 1
@@ -218,8 +217,7 @@ def test_pages_of_the_ranking_equal_a_full_sort(service):
 def test_a_what_if_stores_nothing_and_forgets_its_values(service):
     pool = service.trained_pool()
     service.finish(put(service, pool, Submission("new", WEAK))[1])
-    with service.write() as conn:
-        job = orders.what_if(conn, pool, "test", "new", {"skill": 95, "remote": "no"})
+    job = orders.what_if(service.admin, pool.name, "new", {"skill": 95, "remote": "no"})
     job = service.finish(job)
     assert (job.request, current(service, "new").profile) == (None, 1)
     service.finish(put(service, pool, Submission("new", WEAK | {"skill": 95, "remote": False}))[1])
