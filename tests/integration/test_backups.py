@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from click.testing import CliRunner
 
 from tests.operating import cli
-from tests.servers import wait_until
+from tests.servers import free_port, wait_until
 from tests.service import SMALL_SPEC, Service, small_history
 from whyhire.errors import ConflictError, NotFoundError, RequestError, WhyhireError
 from whyhire_cli.main import main
@@ -30,7 +30,7 @@ from whyhire_service.webhooks import create_webhook, delete_webhook, list_webhoo
 from whyhire_worker.outbound.payloads import payload
 
 FEATURES = {"skill": 40, "salary": 90_000, "remote": True, "city": "York"}
-POOL, HOOK, PASSWORD = "engineers", "https://93.184.216.34/hook", "a long enough password"
+POOL, PASSWORD = "engineers", "a long enough password"
 
 
 @pytest.fixture
@@ -66,6 +66,13 @@ def put(service, id_):
     return put_candidates(service.admin, POOL, [Submission(id_, FEATURES)], Origin("api"))[1]
 
 
+def add_webhook(service):
+    """No scheduler runs, so nothing is sent to it."""
+    service.settings.webhook_networks = ["127.0.0.1/32"]
+    url = f"http://127.0.0.1:{free_port()}"
+    return create_webhook(service.admin, POOL, url, [outbox.RESULTS], 150, from_start=True)
+
+
 def read_feed(service, after=0):
     found = []
     with service.read() as conn:
@@ -77,7 +84,7 @@ def read_feed(service, after=0):
 def told_to_a_webhook(service):
     """The candidates in the messages for a new webhook that starts at the feed's beginning."""
     pool, told = service.pool(), []
-    create_webhook(service.admin, POOL, HOOK, [outbox.RESULTS], 150, from_start=True)
+    add_webhook(service)
     with service.write() as conn:
         while message := outbox.next_message(conn, webhooks.every(conn, pool)[0], pool):
             if body := payload(conn, pool, message):
@@ -171,7 +178,7 @@ def test_whatever_was_erased_since_the_backup_stays_erased(service, new_database
     )
     rights.set_legal_hold(old, "gone", "c0", True)
     orders = [greenhouse.place_order(old, POOL, None, None, f"{n}@example.com") for n in "ab"]
-    hooks = [create_webhook(old, POOL, HOOK, [outbox.RESULTS], 10).id for _ in range(2)]
+    hooks = [add_webhook(service).id for _ in range(2)]
     monday = back_up(old, tmp_path / "monday")
 
     for id_ in ("c2", "c9", "held"):
