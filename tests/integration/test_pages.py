@@ -209,6 +209,8 @@ def test_a_decision_against_the_recommendation_needs_a_reason(site):
     assert (first.positive, second.positive, first.reason) == (True, False, "Strong interview")
     assert (first.source, first.score_shown, first.automatic) == ("page", True, False)
     assert first.actor == "user:recruiter@example.com"
+    logged = words(site.auditor.get(f"{page}/rights"))
+    assert re.search("Protected attributes read auditor@.* Decision recorded recruiter@", logged)
 
 
 def test_nothing_is_saved_about_a_profile_that_changed_while_its_page_was_open(site):

@@ -1,6 +1,6 @@
 """How numbers, times and records read on a page. These are the templates' filters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -60,8 +60,12 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def action(name: str) -> str:
+def action(name: str, detail: Mapping[str, object]) -> str:
     """A log entry's action, such as "model.promoted"."""
+    if name == "candidates.stored" and detail.get("outcomes") == 1 and not detail.get("profiles"):
+        return "Decision recorded"
+    if name == "candidate.protected_read":
+        return "Protected attributes read"
     subject, _, verb = name.partition(".")
     if verb == "requested" and subject in _JOBS:
         return f"Job: {_JOBS[subject]}"
