@@ -39,7 +39,8 @@ def submit_logged(
     about: int | None = None,
 ) -> Job:
     job = submit(conn, pool, kind, request, ctx.actor.name, about=about)
-    ctx.log(conn, f"{kind}.requested", pool.id, about, job=job.id)
+    if kind != "plot":  # a model's page asks for its plots by itself
+        ctx.log(conn, f"{kind}.requested", pool.id, about, job=job.id)
     return job
 
 

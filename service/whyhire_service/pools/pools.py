@@ -43,7 +43,7 @@ def revision(value: Record | Spec | str) -> str:
 def require_revision(value: Record | Spec | str, seen: str | None) -> None:
     if seen not in (None, revision(value)):
         raise ConflictError(
-            "Someone changed this while your page was open, so nothing was saved. Reload the page "
+            "Someone changed this while your page was open, so nothing was saved. Open it again "
             "to see their change, then make yours again."
         )
 

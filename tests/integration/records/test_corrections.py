@@ -66,6 +66,9 @@ def test_one_persons_correction_is_trained_on(pool, door):
     pool.put("ada", features=FEATURES | {"skill": 1})
     assert pool.train()["evaluation"] == before
     if door == "page":
+        # A page corrects the value that it shows, and the decision was about another one.
+        with_worker(pool.service, lambda: pool.correct_on_page("ada", skill=0))
+        assert pool.train()["evaluation"] == before
         with_worker(pool.service, lambda: pool.correct_on_page("ada", skill=100))
     else:
         pool.put("ada", features=FEATURES | {"skill": 100}, correction=True)
