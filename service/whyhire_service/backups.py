@@ -26,6 +26,7 @@ from whyhire_service.installation import refuse_unfinished_restore, schema_versi
 from whyhire_service.pools.pools import erase_pool
 
 _WITHOUT = "Give another source, or restore without one and check the service by hand."
+_RESTORED = "It was restored from a backup. Resume it if it is still wanted."
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ def restore(ctx: Context, path: Path, replay_from: str | Path | None = None) -> 
             ctx.log(conn, "database.restored", replayed=later is not None)
             if later is None:
                 _revoke_all_but(conn, ctx, Access())
+                for id_, pool_id in replay.disable_webhooks(conn, _RESTORED):
+                    ctx.log(conn, "webhook.disabled", pool_id, webhook=id_)
                 return None
             replayed = _replay(conn, ctx, later)
             keys.set_closed(conn, False)

@@ -212,13 +212,17 @@ def test_a_released_backup_restores(kind, facts, empty_url, tmp_path):
     restore(tmp_path, empty_url, backup)
     with opened(tmp_path, empty_url) as service:
         cli(service, "open")
-        # A restore revokes keys and links, and leaves a gap in the feed.
+        # A restore revokes keys and links, disables webhooks, and leaves a gap in the feed.
         kept = {
             path: old
             for path, old in facts["answers"].items()
-            if not re.search(rf"/keys|/results\?|/{facts['told']}/export", path)
+            if not re.search(rf"/keys|/webhooks|/results\?|/{facts['told']}/export", path)
         }
-        assert all_losses(Caller(service), kept) == []
+        api = Caller(service)
+        # It also forgets which workers were running.
+        assert [loss for loss in all_losses(api, kept) if "waiting_for" not in str(loss)] == []
+        [webhook] = api.get(f"{POOL}/webhooks").json["webhooks"]
+        assert "restored" in webhook["disabled"]
 
 
 def test_the_bundle_scores_and_explains_as_it_did():

@@ -98,6 +98,12 @@ def delete_webhooks_but(conn: sa.Connection, kept: Set[str]) -> list[sa.Row]:
     return list(conn.execute(delete.returning(webhooks.c.id, webhooks.c.pool_id)))
 
 
+def disable_webhooks(conn: sa.Connection, reason: str) -> list[sa.Row]:
+    """Returns the id and the pool of each webhook that was sending."""
+    update = webhooks.update().where(webhooks.c.disabled.is_(None)).values(disabled=reason)
+    return list(conn.execute(update.returning(webhooks.c.id, webhooks.c.pool_id)))
+
+
 def revoke_letters_but(conn: sa.Connection, kept: Set[str]) -> list[sa.Row]:
     """Returns the id, the pool and the candidate's key of each letter whose link has ended."""
     update = letters.update().where(_all_but(conn, letters.c.digest, kept)).values(digest=None)

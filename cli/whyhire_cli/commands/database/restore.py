@@ -12,8 +12,7 @@ invitation and letter link is revoked. Before `whyhire open`:
   - erase again the candidates and pools that were erased since (`candidates erase`, `pools delete`)
   - place or lift again the legal holds that changed since (`candidates hold`)
   - disable or reset the accounts whose access or password changed since (`users list`)
-After it, create new keys and renew the letter links. If a webhook was deleted since, delete it
-again through `whyhire api` before the scheduler starts."""
+After it, create new keys, renew the letter links, and resume the webhooks that are still wanted."""
 
 
 @click.command()

@@ -88,9 +88,6 @@ def _upgrade_cards(pool: Any) -> dict[int, dict]:
             trained = list(card["spec"]["features"])
         elif card["origin"] == "alternative":
             card["left_out"] = [name for name in trained if name not in card["spec"]["features"]]
-            card["note"] = (card["note"] or "").replace(
-                "remove the same from the spec", "later trainings leave the same out"
-            )
         _run(
             "UPDATE models SET card = :c, threshold = :t WHERE id = :id",
             c=json.dumps(card),
