@@ -6,7 +6,7 @@ person has decided otherwise since, the file's new word is kept but does not cou
 
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,7 +15,8 @@ import orjson
 from whyhire.intake.conversion import Value
 from whyhire.values import fold
 from whyhire_db.stores.candidates.outcomes import Outcome
-from whyhire_db.stores.candidates.profiles import Profile
+
+Values = Mapping[str, Value]
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Decisions:
         if origin.source == "api" and last and before is positive is None:
             return self._repeat(last, word)
         agrees = held is not None and now == positive
-        if origin.source == "api" and held and agrees and (origin.automatic or not held.automatic):
+        if origin.source == "api" and held and agrees and self._only_confirms(held, word):
             return self._repeat(held, word if held.said else None)
         overruled = origin.source == "import" and held is not None and held.source != "import"
         overruled = overruled and before != now
@@ -94,6 +95,12 @@ class Decisions:
         self.news += positive is None or not origin.automatic
         return "changed"
 
+    def _only_confirms(self, held: Outcome, word: str | None) -> bool:
+        """Another word for a file's decision is news, since a new mapping may part the two."""
+        if held.source == "import" and word and held.said and fold(word) != fold(held.said):
+            return False
+        return self.origin.automatic or not held.automatic
+
     def _repeat(self, outcome: Outcome, word: str | None) -> Literal["unchanged", "changed"]:
         """The same decision may come in a new word, or marked automatic. It keeps its profile."""
         reworded = word is not None and fold(word) != fold(outcome.said)
@@ -108,35 +115,32 @@ class Decisions:
         self.news += 1
         return "changed"
 
-    def correct(self, key: int, version: int, names: Collection[str]) -> bool:
-        """Have training read these features from this profile version, whenever they decided."""
-        return any([self._mend(o, version, names) for o in self.statements.get(key, ())])  # noqa: C419
+    def correct(
+        self, key: int, history: Sequence[Values], version: int, right: Values, *, always: bool
+    ) -> bool:
+        """Have training read the `right` values from this profile version. True if that is news.
 
-    def correct_values(
-        self, key: int, history: Sequence[Profile], wrong: Mapping[str, Value]
-    ) -> None:
-        """`correct` with the next version, only for decisions that were about the wrong values."""
+        Unless `always`, only where it saw the values that they replace, which end the `history`.
+        """
+        mended = False
         for outcome in self.statements.get(key, ()):
-            last = history[-1]
-            same = [n for n in wrong if _seen(history, outcome, n) == last.values.get(n)]
-            self._mend(outcome, last.version + 1, same)
-
-    def _mend(self, outcome: Outcome, version: int, names: Collection[str]) -> bool:
-        corrected = outcome.corrected | dict.fromkeys(names, version)
-        if outcome.version >= version or corrected == outcome.corrected:
-            return False
-        self._amend(outcome, corrections=orjson.dumps(corrected).decode())
-        self.news += outcome.positive is not None
-        return outcome.positive is not None
+            seen = {name: _seen(history, outcome, name) for name in right}
+            wrong = [n for n, value in seen.items() if always or value == history[-1].get(n)]
+            if names := [name for name in wrong if seen[name] != right[name]]:
+                corrected = outcome.corrected | dict.fromkeys(names, version)
+                self._amend(outcome, corrections=orjson.dumps(corrected).decode())
+                mended |= outcome.positive is not None
+        self.news += mended
+        return mended
 
     def _amend(self, outcome: Outcome, **values: object) -> None:
         name = outcome.key, outcome.number
         self.amended[name] = self.amended.get(name, outcome)._replace(**values)  # type: ignore[arg-type]
 
 
-def _seen(history: Sequence[Profile], outcome: Outcome, name: str) -> Value:
+def _seen(history: Sequence[Values], outcome: Outcome, name: str) -> Value:
     """The value that training sees for a decision."""
     first, *later = history[outcome.corrected.get(name, outcome.version) - 1 :]
-    if name in first.values:
-        return first.values[name]
-    return next((p.values[name] for p in later if p.values.get(name) is not None), None)
+    if name in first:
+        return first[name]
+    return next((values[name] for values in later if values.get(name) is not None), None)

@@ -5,12 +5,13 @@ what files said last: repeating that changes nothing, and where both have change
 person's stands. What files said is stored only where it differs from what is held.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
+from whyhire.spec import Spec
 from whyhire.values import fold
 
 
@@ -18,11 +19,19 @@ from whyhire.values import fold
 class Merge:
     by_file: bool
     file_values: dict[str, Any]  # by "section:name"
+    spec: Spec
     conflicts: list[tuple[str, str]] = field(default_factory=list)
 
     @classmethod
-    def start(cls, by_file: bool, stored: str | None) -> "Merge":
-        return cls(by_file, orjson.loads(stored) if stored else {})
+    def start(cls, by_file: bool, stored: str | None, spec: Spec) -> "Merge":
+        return cls(by_file, orjson.loads(stored) if stored else {}, spec)
+
+    def _kept(self, section: str, name: str, value: Any) -> Any:
+        """Tags are kept one to a line, since the spec's separator may change."""
+        feature = self.spec.features.get(name) if section == "profile" else None
+        if value and feature and feature.kind == "tags":
+            return value.replace(feature.separator, "\n")
+        return value
 
     def changes(
         self, section: str, held: Mapping[str, Any], said: Mapping[str, Any]
@@ -33,17 +42,29 @@ class Merge:
             fact, now = f"{section}:{name}", held.get(name)
             if self.by_file and value is None:
                 continue  # a blank wipes nothing
+            if fact in self.file_values and self.file_values[fact] == self._kept(
+                section, name, now
+            ):
+                del self.file_values[fact]  # new labels have made one group of the two
             if self.by_file and fact in self.file_values:
+                kept = self._kept(section, name, value)
                 if value == now:
                     del self.file_values[fact]
-                elif fold(value) != fold(self.file_values[fact]):
-                    self.file_values[fact] = value
+                elif fold(kept) != fold(self.file_values[fact]):
+                    self.file_values[fact] = kept
                     self.conflicts.append((section, name))
             elif value != now:
                 changed[name] = value
-                if not self.by_file and self.file_values.setdefault(fact, now) == value:
-                    del self.file_values[fact]
+                if not self.by_file:
+                    filed = self.file_values.setdefault(fact, self._kept(section, name, now))
+                    if filed == self._kept(section, name, value):
+                        del self.file_values[fact]
         return changed
+
+    def forget(self, section: str, names: Collection[str]) -> None:
+        """For values that are no longer held, so that a file can give them again."""
+        for name in names:
+            self.file_values.pop(f"{section}:{name}", None)
 
     def overruled(self, section: str, name: str) -> bool:
         """Whether a person's value stands against the file's."""

@@ -143,6 +143,8 @@ class Writer:
         conn, pool = self.conn, self.pool
         held = candidates.held(conn, pool, [facts.id for facts in batch])
         said = outcomes.statements(conn, [old.key for old in held.values()]) if held else {}
+        corrected = list(said) if self.origin.correction else []
+        self._histories = profiles.histories(conn, corrected) if corrected else {}
         self._upserts = Upserts(pool.id, time.time())
         self._layout_ids: dict[int, tuple[Layout, int]] = {}
         self._decisions = Decisions(self.origin, self.actor, said)
@@ -183,7 +185,8 @@ class Writer:
         return Stored(facts.id, key, 1, created=True, changed=True)
 
     def _update(self, facts: Facts, old: Held) -> Stored:
-        key, merge = old.key, Merge.start(self.origin.source == "import", old.file_values)
+        key = old.key
+        merge = Merge.start(self.origin.source == "import", old.file_values, self.pool.intake_spec)
         before = dict(merge.file_values)
         contact = {"name": old.name, "email": old.email}
         if new_contact := merge.changes("contact", contact, facts.contact):
@@ -193,7 +196,7 @@ class Writer:
             self._upserts.set_protected(key, groups | new_groups)
         new_values = self._update_profile(facts, old, merge)
         version = old.version + bool(new_values)
-        mended = self._correct(facts, old, merge, new_values) if self.origin.correction else False
+        mended = key in self._histories and self._correct(facts, old, merge, new_values)
         decision = self._decide(facts, old, version)
         if merge.file_values != before:
             self._upserts.set_file_values(key, merge.file_values)
@@ -221,12 +224,14 @@ class Writer:
         if not (changes := merge.changes("profile", held, said)):
             return {}
         values = dict.fromkeys(said) | held | changes
+        merge.forget("profile", layout.formats.keys() - values.keys())
         merged = Layout.of(spec, values)
         packed = merged.pack_one(values)
         self._upserts.add_profile(old.key, old.version + 1, self._layout_id(merged), packed)
+        if any(held.get(name) is None for name in changes):  # it may fill a gap for training
+            self._decisions.news += old.key in self._decisions.statements
         decided = self._decisions.standing(old.key)
         if decided and decided.positive is not None and not self.origin.correction:
-            self._decisions.news += not changes.keys() <= held.keys()  # a newly collected feature
             same = facts.positive in (None, decided.positive)
             self.counts["changed_after_decision"] += same and not changes.keys().isdisjoint(held)
         return changes
@@ -235,12 +240,13 @@ class Writer:
         """A page corrects the values that it changes, and a file or a program all that it gives."""
         if facts.profile is None:
             return False
-        if self.origin.source == "page":
-            self._decisions.correct_values(old.key, profiles.history(self.conn, old.key), changes)
-            return False
-        given = facts.layout.unpack_one(*facts.profile).items()
-        names = [n for n, value in given if value is not None and not merge.overruled("profile", n)]
-        return self._decisions.correct(old.key, old.version + bool(changes), {*names, *changes})
+        always, right = self.origin.source != "page", dict(changes)
+        for name, value in facts.layout.unpack_one(*facts.profile).items() if always else ():
+            if value is not None and not merge.overruled("profile", name):
+                right[name] = value
+        history = [p.written_for(self.pool.intake_spec) for p in self._histories[old.key]]
+        version = old.version + bool(changes)
+        return self._decisions.correct(old.key, history, version, right, always=always)
 
     def _decide(self, facts: Facts, old: Held, version: int) -> str:
         if facts.positive is None and not facts.outcome_word:

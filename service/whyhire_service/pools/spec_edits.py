@@ -34,6 +34,11 @@ def apply_spec(conn: sa.Connection, pool: Pool, spec: Spec) -> int:
             f"This pool's ids are {ids}, and other ids would name other people's records. Keep "
             "`id` as it is, or import your files into a new pool."
         )
+    if pool.settings.left_out and spec.features.keys() <= set(pool.settings.left_out):
+        raise ConflictError(
+            "Every feature of this spec is left out of training. Keep another feature, or put one "
+            "back with the setting left_out."
+        )
     intake = intake_spec(conn, pool, spec)
     before = profile_columns(pool.intake_spec)
     for name, feature in profile_columns(intake).items():
@@ -41,6 +46,7 @@ def apply_spec(conn: sa.Connection, pool: Pool, spec: Spec) -> int:
             _check_feature(conn, pool, name, feature)
     _regroup(conn, pool, spec)
     relabelled = _relabel(conn, pool, spec.outcome) if spec.outcome != pool.spec.outcome else 0
+    outcomes.count_news(conn, pool.id, relabelled)
     pools.update(conn, pool.id, spec=spec.model_dump_json(), intake_spec=intake.model_dump_json())
     return relabelled
 
@@ -98,10 +104,13 @@ def _regroup(conn: sa.Connection, pool: Pool, spec: Spec) -> None:
     edited = {n: c for n, c in columns.items() if spec.protected[n] != pool.spec.protected.get(n)}
     labels = {name: _new_labels(pool.spec, spec, name) for name in edited}
     for start in range(0, len(pool.keys) if edited else 0, _CHUNK):
-        upserts = Upserts(pool.id, 0)
-        for key, groups in candidates.protected_attributes(
-            conn, pool.keys[start:][:_CHUNK]
-        ).items():
+        upserts, keys = Upserts(pool.id, 0), pool.keys[start:][:_CHUNK]
+        for key, filed in candidates.file_values_of(conn, keys).items():
+            for name in edited:
+                if len(renamed := labels[name].get(fold(filed.get(f"protected:{name}")), ())) == 1:
+                    filed[f"protected:{name}"] = min(renamed)
+                    upserts.set_file_values(key, filed)
+        for key, groups in candidates.protected_attributes(conn, keys).items():
             new = {
                 n: _regrouped(c, labels[n], groups[n]) for n, c in edited.items() if groups.get(n)
             }
@@ -111,16 +120,16 @@ def _regroup(conn: sa.Connection, pool: Pool, spec: Spec) -> None:
 
 
 def _new_labels(old: Spec, new: Spec, name: str) -> dict[str, set[str]]:
-    """By label, what its codes are called now."""
+    """By folded label, what its codes are called now. A code that had none was stored as it is."""
     renamed = {fold(code): label for code, label in new.protected[name].labels.items()}
     found: dict[str, set[str]] = {}
     for code, label in old.protected[name].labels.items() if name in old.protected else ():
-        found.setdefault(label, set()).add(renamed.get(fold(code), label))
-    return found
+        found.setdefault(fold(label), set()).add(renamed.get(fold(code), label))
+    return {code: {label} for code, label in renamed.items()} | found
 
 
 def _regrouped(column: Column, labels: dict[str, set[str]], value: Any) -> Any:
-    new, *others = labels.get(value, [value])
+    new, *others = labels.get(fold(value), [value])
     if others:
         raise ConflictError(
             f"The codes of {column.name!r} that are labelled {value!r} were stored as one group. "

@@ -101,6 +101,11 @@ def protected_attributes(conn: sa.Connection, keys: Ids) -> dict[int, dict[str, 
     return {key: orjson.loads(text) for key, text in rows}
 
 
+def file_values_of(conn: sa.Connection, keys: Ids) -> dict[int, dict[str, Any]]:
+    rows = fetch(conn, file_values.select().where(among(file_values.c.candidate_id, keys)))
+    return {key: orjson.loads(text) for key, text in rows}
+
+
 def changed_since(conn: sa.Connection, pool: Pool, moment: float) -> list[str]:
     """The outside ids of those whose newest profile arrived after this time."""
     query = CANDIDATES.with_only_columns(_I.outside_id).where(among(candidates.c.id, pool.keys))

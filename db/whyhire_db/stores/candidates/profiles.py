@@ -171,8 +171,15 @@ def layout_id(conn: sa.Connection, pool_id: int, layout: Layout) -> int:
 
 def history(conn: sa.Connection, key: int) -> list[Profile]:
     """All of one candidate's profiles, oldest first."""
-    query = profiles.select().where(_P.candidate_id == key).order_by(_P.version)
-    return [_profile(conn, row) for row in conn.execute(query).all()]
+    return histories(conn, [key]).get(key, [])
+
+
+def histories(conn: sa.Connection, keys: Ids) -> dict[int, list[Profile]]:
+    query = profiles.select().where(among(_P.candidate_id, keys))
+    found: dict[int, list[Profile]] = {}
+    for row in conn.execute(query.order_by(_P.candidate_id, _P.version)).all():
+        found.setdefault(row.candidate_id, []).append(_profile(conn, row))
+    return found
 
 
 def get(conn: sa.Connection, key: int, version: int) -> Profile:
