@@ -4,7 +4,8 @@ from importlib.metadata import version
 
 from apiflask import APIFlask
 
-from whyhire_api import greenhouse, monitoring, openapi, pages, problems, routing, v1
+from whyhire_api import monitoring, openapi, pages, problems, routing, v1
+from whyhire_api.greenhouse import assessments
 from whyhire_service.context import Service
 
 
@@ -21,7 +22,7 @@ def create_app(service: Service) -> APIFlask:
     routing.register(app)
     problems.register(app)
     openapi.register(app)
-    for routes in (monitoring.routes, *v1.ROUTES, greenhouse.routes):
+    for routes in (monitoring.routes, *v1.ROUTES, assessments.routes):
         app.register_blueprint(routes)
     pages.register(app)
     return app

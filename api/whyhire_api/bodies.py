@@ -132,10 +132,6 @@ def reply(model: BaseModel, status: int = 200, *, untagged: set[str] | None = No
     return Response(body, headers=headers, content_type="application/json")
 
 
-def no_content() -> Response:
-    return Response(status=204)
-
-
 def download(name: str, content: bytes | Iterable[bytes]) -> Response:
     """A file, whose policy allows inline styles and images, and no script or request."""
     response = Response(content, mimetype=MEDIA_TYPES[PurePosixPath(name).suffix])

@@ -1,9 +1,7 @@
 """The HTTP status of each kind of failure, for programs and for pages alike."""
 
 from whyhire.errors import ConflictError, NotFoundError, WhyhireError
-from whyhire_service.errors import ClosedError, ForbiddenError, UnauthorizedError, is_outage
-
-__all__ = ["is_outage", "status_of"]
+from whyhire_service.errors import ClosedError, ForbiddenError, UnauthorizedError
 
 _STATUSES = {
     UnauthorizedError: 401,

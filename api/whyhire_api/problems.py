@@ -13,8 +13,9 @@ from werkzeug.exceptions import HTTPException
 
 from whyhire.errors import WhyhireError
 from whyhire_api import pages
-from whyhire_api.failures import is_outage, status_of
+from whyhire_api.failures import status_of
 from whyhire_api.routing import auth_scheme
+from whyhire_service.errors import is_outage
 
 MEDIA_TYPE = "application/problem+json"
 _FOR_PROGRAMS = ("/v1", "/greenhouse", "/healthz", "/readyz", "/metrics", "/openapi.json")

@@ -1,7 +1,7 @@
 """What happens between the server and a view: routing, the key, the rate limit and the request log.
 
 A view takes the caller's `Context` and the parts of its path. Its `body` and `query` parameters
-are validated by their annotations.
+are validated by their annotations. It returns a model, None for no content, or a whole `Response`.
 """
 
 import hmac
@@ -20,13 +20,14 @@ from flask import Flask, Response, current_app, g
 from limits import RateLimitItemPerSecond
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
+from pydantic import BaseModel
 from werkzeug.routing import PathConverter
 
-from whyhire_api.bodies import Request, request
+from whyhire_api.bodies import Request, reply, request
 from whyhire_api.metrics import REQUESTS
 from whyhire_service.context import Context, Permission, Ticket, permission_of
 
-View = Callable[..., Response]
+View = Callable[..., Response | BaseModel | None]
 POOL = "/v1/pools/<pool>"
 CANDIDATE = f"{POOL}/candidates/<candidate:id>"
 IDEMPOTENCY_KEY = {
@@ -59,7 +60,7 @@ class Routes(APIBlueprint):
         self,
         line: str,
         use_case: Callable[..., object],
-        reply: Any = None,
+        returns: Any = None,
         status: int = 200,
         *,
         also: Mapping[int, Any] | None = None,
@@ -67,22 +68,22 @@ class Routes(APIBlueprint):
     ) -> Callable[[View], View]:
         """Declare a route, for the router and the OpenAPI document, with its use case's roles.
 
-        `reply` is a model, or a file's media types. `also` gives other statuses their models, and
-        `extras` go into the OpenAPI operation as they are.
+        `returns` is the model or the media types of a view that makes its own `Response`. `also`
+        gives other statuses their models, and `extras` go into the OpenAPI operation as they are.
         """
         method, path = line.split()
         permission = permission_of(use_case)
 
         def declare(view: View) -> View:
             wants, responses = view.__annotations__, dict(also or {})
-            handler: Any = view
+            handler: Any = _replying(view, status)
             for name, location in (("body", "json"), ("query", "query")):
                 if name in wants:
                     handler = self.input(wants[name], location, arg_name=name)(handler)
-            if isinstance(reply, tuple):
-                responses[status] = {"content": {media_type: {} for media_type in reply}}
+            if isinstance(returns, tuple):
+                responses[status] = {"content": {media_type: {} for media_type in returns}}
             else:
-                handler = self.output(reply or {}, status)(handler)
+                handler = self.output(returns or wants["return"] or {}, status)(handler)
             described = {"x-roles": list(permission.roles), "x-extras": extras or {}}
             document = self.doc(
                 responses=responses, operation_id=view.__name__, extensions=described
@@ -94,7 +95,17 @@ class Routes(APIBlueprint):
         return declare
 
 
-def _guarded(view: View, permission: Permission) -> View:
+def _replying(view: View, status: int) -> Callable[..., Response]:
+    @wraps(view)
+    def replying(*arguments: Any, **options: Any) -> Response:
+        if (answer := view(*arguments, **options)) is None:
+            return Response(status=status)
+        return answer if isinstance(answer, Response) else reply(answer, status)
+
+    return replying
+
+
+def _guarded(view: Callable[..., Response], permission: Permission) -> Callable[..., Response]:
     """Refuse what the use case would refuse, before the body is read."""
 
     @wraps(view)

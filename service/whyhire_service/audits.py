@@ -18,21 +18,21 @@ def _as_allowed(ctx: Context, stored: StoredAudit) -> StoredAudit:
 @requires(Permission.READ)
 def list_audits(ctx: Context, pool_name: str, limit: int = 50) -> list[StoredAudit]:
     """The newest first."""
-    with ctx.read() as conn:
-        return [_as_allowed(ctx, a) for a in audits.recent(conn, ctx.pool(conn, pool_name), limit)]
+    with ctx.read_pool(pool_name) as (conn, pool):
+        return [_as_allowed(ctx, a) for a in audits.recent(conn, pool, limit)]
 
 
 @requires(Permission.READ)
 def get_audit(ctx: Context, pool_name: str, number: int) -> StoredAudit:
-    with ctx.read() as conn:
-        return _as_allowed(ctx, audits.get(conn, ctx.pool(conn, pool_name), number))
+    with ctx.read_pool(pool_name) as (conn, pool):
+        return _as_allowed(ctx, audits.get(conn, pool, number))
 
 
 @requires(Permission.READ)
 def latest_audit(ctx: Context, pool_name: str) -> StoredAudit | None:
     """Of the live model or, while there is none, of the recorded decisions."""
-    with ctx.read() as conn:
-        stored = audits.latest(conn, ctx.pool(conn, pool_name))
+    with ctx.read_pool(pool_name) as (conn, pool):
+        stored = audits.latest(conn, pool)
     return stored and _as_allowed(ctx, stored)
 
 

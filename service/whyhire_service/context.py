@@ -161,6 +161,17 @@ class Context:
         self.require_pool(name)
         return pools.get(conn, name)
 
+    @contextmanager
+    def read_pool(self, name: str) -> Iterator[tuple[sa.Connection, Pool]]:
+        with self.read() as conn:
+            yield conn, self.pool(conn, name)
+
+    def lock_shared(self, conn: sa.Connection, name: str, *, intake: bool = False) -> Pool:
+        return pools.lock_shared(conn, self.pool(conn, name).id, intake=intake)
+
+    def lock_exclusive(self, conn: sa.Connection, name: str) -> Pool:
+        return pools.lock_exclusive(conn, self.pool(conn, name).id)
+
     def log(
         self,
         conn: sa.Connection,

@@ -36,7 +36,7 @@ def place_order(
     if not (application or email):
         raise RequestError("Send the candidate's email, or a profile URL with an application_id.")
     with ctx.write() as conn:
-        pool = pools.lock_shared(conn, ctx.pool(conn, pool_name).id)
+        pool = ctx.lock_shared(conn, pool_name)
         order_id, created = greenhouse.add(conn, pool.id, url or None, application, email)
         if created:
             ctx.log(conn, "greenhouse.ordered", pool.id, order=order_id)
@@ -71,15 +71,15 @@ def record_errors(ctx: Context, order_id: str, errors: Sequence[str]) -> None:
 def list_orders(
     ctx: Context, pool_name: str, before: float | None = None, limit: int = 100
 ) -> list[Order]:
-    with ctx.read() as conn:
-        return greenhouse.recent(conn, ctx.pool(conn, pool_name).id, before, limit)
+    with ctx.read_pool(pool_name) as (conn, pool):
+        return greenhouse.recent(conn, pool.id, before, limit)
 
 
 @requires(Permission.ERASE)
 def erase_waiting_orders(ctx: Context, pool_name: str, email: str) -> int:
     """Erase the orders of someone whose profile never arrived, and return how many there were."""
     with ctx.write() as conn:
-        pool = pools.lock_shared(conn, ctx.pool(conn, pool_name).id)
+        pool = ctx.lock_shared(conn, pool_name)
         greenhouse.match(conn, pool.id)
         count = greenhouse.delete_waiting(conn, pool.id, email)
         ctx.log(conn, "greenhouse.orders_erased", pool.id, orders=count)

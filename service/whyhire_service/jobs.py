@@ -35,6 +35,15 @@ class JobStatus:
     results: list[Result] | None = None  # of a job on listed candidates, once it is done
 
 
+@dataclass(frozen=True)
+class JobActions:
+    """What this actor can do with a job in its present state."""
+
+    cancel: bool
+    retry: bool
+    read_files: bool
+
+
 def permission_for(kind: str) -> Permission:
     """What it takes to ask for, cancel or retry a kind of job."""
     return _PERMISSIONS.get(kind, Permission.SCORE)
@@ -86,8 +95,7 @@ def list_jobs(
     limit: int = 50,
 ) -> list[JobStatus]:
     """Newest first, without their candidates' results."""
-    with ctx.read() as conn:
-        pool = ctx.pool(conn, pool_name)
+    with ctx.read_pool(pool_name) as (conn, pool):
         found = jobs.recent(conn, pool.id, states=states, kinds=kinds, before=before, limit=limit)
         return [JobStatus(job, pool, blocked_reason(conn, job)) for job in found]
 
@@ -137,12 +145,8 @@ def retry_job(ctx: Context, job_id: str) -> Job:
     def effect(conn: sa.Connection) -> Job:
         job, pool = _find(conn, ctx, job_id)
         ctx.require(permission_for(job.kind))
-        if job.state not in ("failed", "cancelled") or job.parent_id is not None:
-            raise ConflictError(
-                f"Only a failed or cancelled job can be retried; this is {job.state}."
-            )
-        if job.request is None:
-            raise ConflictError("This job's data was deleted when it ended. Send it again.")
+        if refusal := _retry_refusal(job):
+            raise ConflictError(refusal)
         # An import or a training that has its result has only its scoring left to do.
         only_scoring = job.result is not None and KINDS[job.kind].request is not Scoring
         if not jobs.requeue(conn, job, keep_result=only_scoring):
@@ -156,7 +160,28 @@ def retry_job(ctx: Context, job_id: str) -> Job:
     return queue_once(ctx, effect)
 
 
-def has_protected_files(conn: sa.Connection, pool: Pool, job: Job) -> bool:
+def _retry_refusal(job: Job) -> str | None:
+    if job.state not in ("failed", "cancelled") or job.parent_id is not None:
+        return f"Only a failed or cancelled job can be retried; this is {job.state}."
+    if job.request is None:
+        return "This job's data was deleted when it ended. Send it again."
+    return None
+
+
+@requires(Permission.READ)
+def job_actions(ctx: Context, status: JobStatus) -> JobActions:
+    job = status.job
+    may_control = ctx.can(permission_for(job.kind)) and job.parent_id is None
+    with ctx.read() as conn:
+        protected = _has_protected_files(conn, status.pool, job)
+    return JobActions(
+        cancel=may_control and not job.finished,
+        retry=may_control and not _retry_refusal(job),
+        read_files=ctx.can(Permission.PROTECTED) or not protected,
+    )
+
+
+def _has_protected_files(conn: sa.Connection, pool: Pool, job: Job) -> bool:
     if job.kind not in ("plot", "compare") or job.request is None:
         return True
     return bool(models.by_id(conn, job.request["model_id"]).protected_inputs(pool))
@@ -169,7 +194,7 @@ def read_job_file(ctx: Context, job_id: str, name: str) -> Iterator[bytes]:
         job, pool = _find(conn, ctx, job_id)
         if name not in (job.result or {}).get("files", ()):
             raise NotFoundError("This job has no such file. Its result names those that it has.")
-        protected = has_protected_files(conn, pool, job)
+        protected = _has_protected_files(conn, pool, job)
     if protected:
         ctx.require(Permission.PROTECTED)
     content = files.pieces(ctx.service.db, job.id, name)

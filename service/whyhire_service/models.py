@@ -32,16 +32,14 @@ class Models:
 
 @requires(Permission.READ)
 def list_models(ctx: Context, pool_name: str) -> Models:
-    with ctx.read() as conn:
-        pool = ctx.pool(conn, pool_name)
+    with ctx.read_pool(pool_name) as (conn, pool):
         previous = _previous(conn, pool)
         return Models(pool, models.every(conn, pool), models.history(conn, pool), previous)
 
 
 @requires(Permission.READ)
 def get_model(ctx: Context, pool_name: str, version: int) -> tuple[Pool, Version]:
-    with ctx.read() as conn:
-        pool = ctx.pool(conn, pool_name)
+    with ctx.read_pool(pool_name) as (conn, pool):
         return pool, models.get(conn, pool, version)
 
 
@@ -66,7 +64,7 @@ def promote(ctx: Context, pool_name: str, version: int | None, reason: str) -> J
         raise RequestError("Give a reason as text. It is kept in the log with your name.")
 
     def effect(conn: sa.Connection) -> Job:
-        pool = pools.lock_exclusive(conn, ctx.pool(conn, pool_name).id)
+        pool = ctx.lock_exclusive(conn, pool_name)
         if (number := _previous(conn, pool) if version is None else version) is None:
             raise ConflictError(
                 "No model was live before this one, so there is nothing to go back to."

@@ -41,16 +41,14 @@ def current_result(conn: sa.Connection, pool: Pool, candidate: Candidate) -> Cur
 
 @requires(Permission.READ)
 def get_result(ctx: Context, pool_name: str, who: CandidateRef) -> CurrentResult:
-    with ctx.read() as conn:
-        pool = ctx.pool(conn, pool_name)
+    with ctx.read_pool(pool_name) as (conn, pool):
         return current_result(conn, pool, find(conn, pool, who))
 
 
 @requires(Permission.READ)
 def list_results(ctx: Context, pool_name: str, who: CandidateRef) -> list[Result]:
     """Across profile and model versions, newest first."""
-    with ctx.read() as conn:
-        pool = ctx.pool(conn, pool_name)
+    with ctx.read_pool(pool_name) as (conn, pool):
         return results.history(conn, pool, find(conn, pool, who))
 
 
@@ -59,8 +57,7 @@ def read_feed(
     ctx: Context, pool_name: str, after: str, limit: int
 ) -> tuple[list[Result | Erasure], str]:
     """The changes past a cursor, and the next cursor."""
-    with ctx.read() as conn:
-        pool = ctx.pool(conn, pool_name)
+    with ctx.read_pool(pool_name) as (conn, pool):
         page = feed.read(conn, pool, feed.position(pool, after), limit)
     return [entry for _, entry in page.entries], feed.cursor(pool, page.next)
 

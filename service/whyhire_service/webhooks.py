@@ -60,8 +60,8 @@ def create_webhook(
 
 @requires(Permission.CONFIGURE)
 def list_webhooks(ctx: Context, pool_name: str) -> list[Webhook]:
-    with ctx.read() as conn:
-        return webhooks.every(conn, ctx.pool(conn, pool_name))
+    with ctx.read_pool(pool_name) as (conn, pool):
+        return webhooks.every(conn, pool)
 
 
 @requires(Permission.CONFIGURE)
@@ -85,6 +85,6 @@ def list_deliveries(
     ctx: Context, pool_name: str, webhook_id: str, before: int | None = None, limit: int = 100
 ) -> list[Delivery]:
     """Each attempt, newest first."""
-    with ctx.read() as conn:
-        webhook = webhooks.get(conn, ctx.pool(conn, pool_name), webhook_id)
+    with ctx.read_pool(pool_name) as (conn, pool):
+        webhook = webhooks.get(conn, pool, webhook_id)
         return webhooks.recent_deliveries(conn, webhook, before, limit)

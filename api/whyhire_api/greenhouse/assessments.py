@@ -2,12 +2,7 @@
 
 import logging
 
-from flask import Response
-
-from whyhire_api.bodies import (
-    reply,
-    request,
-)
+from whyhire_api.bodies import request
 from whyhire_api.greenhouse.messages import (
     Interview,
     OfferedTest,
@@ -26,27 +21,27 @@ logger = logging.getLogger(__name__)
 _CALLS = ("list_tests", "send_test", "test_status")
 
 
-@routes.serve("GET /greenhouse/list_tests", greenhouse.list_tests, OfferedTests)
-def list_tests(ctx: Context) -> Response:
+@routes.serve("GET /greenhouse/list_tests", greenhouse.list_tests)
+def list_tests(ctx: Context) -> OfferedTests:
     """The pools that this key reaches"""
     names = greenhouse.list_tests(ctx)
-    return reply(OfferedTests([OfferedTest(partner_test_id=n, partner_test_name=n) for n in names]))
+    return OfferedTests([OfferedTest(partner_test_id=n, partner_test_name=n) for n in names])
 
 
-@routes.serve("POST /greenhouse/send_test", greenhouse.place_order, Interview)
-def send_test(ctx: Context, body: SendTest) -> Response:
+@routes.serve("POST /greenhouse/send_test", greenhouse.place_order)
+def send_test(ctx: Context, body: SendTest) -> Interview:
     """Order a candidate's result. The profile itself comes by the candidate routes or an import"""
     pool, applicant = body.partner_test_id, body.candidate
     order_id = greenhouse.place_order(ctx, pool, body.url, applicant.application, applicant.email)
-    return reply(Interview(partner_interview_id=order_id))
+    return Interview(partner_interview_id=order_id)
 
 
-@routes.serve("GET /greenhouse/test_status", greenhouse.get_order, Status)
-def test_status(ctx: Context, query: Interview) -> Response:
+@routes.serve("GET /greenhouse/test_status", greenhouse.get_order)
+def test_status(ctx: Context, query: Interview) -> Status:
     """An order's state and, once it is complete, the score with its reasons and advice"""
     pool, order, current = greenhouse.get_order(ctx, query.partner_interview_id)
     if current is None:
-        return reply(Status(partner_status="scoring" if order.key else "waiting_for_profile"))
+        return Status(partner_status="scoring" if order.key else "waiting_for_profile")
     result, why = current.result, current.reasons
     advice = result.advice.sentences if result.advice else ()
     metadata: dict[str, str | float | int] = {
@@ -58,17 +53,16 @@ def test_status(ctx: Context, query: Interview) -> Response:
         "Model version": result.model,
     }
     site = (ctx.service.settings.public_url or request.url_root).rstrip("/")
-    status = Status(
+    return Status(
         partner_status="complete",
         partner_profile_url=f"{site}/pools/{pool.name}/candidates/{order.key}",
         partner_score=round(100 * result.score, 1),
         metadata=metadata,
     )
-    return reply(status)
 
 
-@routes.serve("POST /greenhouse/request_errors", greenhouse.record_errors, Received)
-def request_errors(ctx: Context, body: RequestErrors) -> Response:
+@routes.serve("POST /greenhouse/request_errors", greenhouse.record_errors)
+def request_errors(ctx: Context, body: RequestErrors) -> Received:
     """Record a reply that Greenhouse could not use
 
     Its words may name the candidate, so they are kept only on the order, where erasure finds them.
@@ -76,4 +70,4 @@ def request_errors(ctx: Context, body: RequestErrors) -> Response:
     call = body.api_call if body.api_call in _CALLS else None
     logger.warning("Greenhouse reported errors", extra={"call": call})
     greenhouse.record_errors(ctx, body.partner_interview_id or "", body.errors or [])
-    return reply(Received())
+    return Received()

@@ -20,8 +20,9 @@ from werkzeug.exceptions import HTTPException, InternalServerError, ServiceUnava
 
 from whyhire.errors import WhyhireError
 from whyhire_api.bodies import download
-from whyhire_api.failures import is_outage, status_of
+from whyhire_api.failures import status_of
 from whyhire_service.context import Service
+from whyhire_service.errors import is_outage
 
 site = Blueprint(
     "pages",

@@ -5,12 +5,7 @@ from pydantic import BaseModel, Field
 
 from whyhire.audit.records import Audit, Finding
 from whyhire.reports.files import file_names
-from whyhire_api.bodies import (
-    MEDIA_TYPES,
-    Query,
-    download,
-    reply,
-)
+from whyhire_api.bodies import MEDIA_TYPES, Query, download
 from whyhire_api.routing import POOL, Routes
 from whyhire_service import audits
 from whyhire_service.context import Context
@@ -35,20 +30,20 @@ class AuditQuery(Query):
     limit: int = Field(50, ge=1, le=1000)
 
 
-@routes.serve(f"GET {POOL}/audits", audits.list_audits, Audits)
-def list_audits(ctx: Context, pool: str, query: AuditQuery) -> Response:
+@routes.serve(f"GET {POOL}/audits", audits.list_audits)
+def list_audits(ctx: Context, pool: str, query: AuditQuery) -> Audits:
     """A pool's audits with their findings, newest first"""
     listed = [
         AuditSummary(**vars(stored), findings=stored.audit.findings, files=file_names(stored.audit))
         for stored in audits.list_audits(ctx, pool, query.limit)
     ]
-    return reply(Audits(audits=listed))
+    return Audits(audits=listed)
 
 
-@routes.serve(f"GET {AUDIT}", audits.get_audit, Audit)
-def get_audit(ctx: Context, pool: str, number: int) -> Response:
+@routes.serve(f"GET {AUDIT}", audits.get_audit)
+def get_audit(ctx: Context, pool: str, number: int) -> Audit:
     """An audit in full"""
-    return reply(audits.get_audit(ctx, pool, number).audit)
+    return audits.get_audit(ctx, pool, number).audit
 
 
 @routes.serve(

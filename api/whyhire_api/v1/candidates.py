@@ -7,14 +7,7 @@ from flask import Response
 from pydantic import BaseModel, Field, model_validator
 
 from whyhire.errors import RequestError
-from whyhire_api.bodies import (
-    Cell,
-    Id,
-    Input,
-    Query,
-    Text,
-    reply,
-)
+from whyhire_api.bodies import Cell, Id, Input, Query, Text, reply
 from whyhire_api.openapi import content
 from whyhire_api.routing import CANDIDATE, POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, accepted
@@ -153,19 +146,18 @@ class CandidateDetail(BaseModel):
     updated_at: float
 
 
-@routes.serve(f"GET {CANDIDATE}", reading.get_candidate, CandidateDetail)
-def get_candidate(ctx: Context, pool: str, id: str) -> Response:
+@routes.serve(f"GET {CANDIDATE}", reading.get_candidate)
+def get_candidate(ctx: Context, pool: str, id: str) -> CandidateDetail:
     """A candidate's newest profile, and the decisions about them"""
     record = reading.get_candidate(ctx, pool, id)
     candidate = record.candidate
-    detail = CandidateDetail(
+    return CandidateDetail(
         **vars(candidate),
         contact={"name": candidate.name, "email": candidate.email},
         profile=candidate.version,
         features=record.features,
         outcomes=list(map(Outcome.of, record.outcomes)),
     )
-    return reply(detail)
 
 
 class Listing(Query):
@@ -195,8 +187,8 @@ class Candidates(BaseModel):
     next: str | None = Field(description="Null on the last page")
 
 
-@routes.serve(f"GET {POOL}/candidates", reading.list_ranked, Candidates)
-def list_candidates(ctx: Context, pool: str, query: Listing) -> Response:
+@routes.serve(f"GET {POOL}/candidates", reading.list_ranked)
+def list_candidates(ctx: Context, pool: str, query: Listing) -> Candidates:
     """Candidates by score or by arrival, a page at a time"""
     if query.order or query.search or query.filtered:
         by_score = query.order != "newest" and not query.search
@@ -212,7 +204,7 @@ def list_candidates(ctx: Context, pool: str, query: Listing) -> Response:
         page = reading.list_newest(ctx, pool, limit=query.limit, before=before, search=query.search)
     full = len(page) == query.limit
     cursor = f"{page[-1].score if by_score else ''}_{page[-1].key}" if full else None
-    return reply(Candidates(candidates=page, next=cursor))
+    return Candidates(candidates=page, next=cursor)
 
 
 def _cursor_score(text: str) -> float:

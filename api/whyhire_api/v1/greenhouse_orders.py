@@ -1,14 +1,8 @@
 """What Greenhouse has ordered, for those who run the integration."""
 
-from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import (
-    Input,
-    Query,
-    Text,
-    reply,
-)
+from whyhire_api.bodies import Input, Query, Text
 from whyhire_api.routing import POOL, Routes
 from whyhire_service import greenhouse
 from whyhire_service.context import Context
@@ -34,11 +28,11 @@ class GreenhouseOrders(BaseModel):
     orders: list[GreenhouseOrder]
 
 
-@routes.serve(f"GET {POOL}/greenhouse-orders", greenhouse.list_orders, GreenhouseOrders)
-def list_greenhouse_orders(ctx: Context, pool: str, query: OrderQuery) -> Response:
+@routes.serve(f"GET {POOL}/greenhouse-orders", greenhouse.list_orders)
+def list_greenhouse_orders(ctx: Context, pool: str, query: OrderQuery) -> GreenhouseOrders:
     """A pool's orders, newest first"""
     found = greenhouse.list_orders(ctx, pool, query.before, query.limit)
-    return reply(GreenhouseOrders(orders=[GreenhouseOrder(**vars(order)) for order in found]))
+    return GreenhouseOrders(orders=[GreenhouseOrder(**vars(order)) for order in found])
 
 
 class Person(Input):
@@ -49,10 +43,10 @@ class Erased(BaseModel):
     erased: int
 
 
-@routes.serve(f"POST {POOL}/greenhouse-orders/erase", greenhouse.erase_waiting_orders, Erased)
-def erase_waiting_orders(ctx: Context, pool: str, body: Person) -> Response:
+@routes.serve(f"POST {POOL}/greenhouse-orders/erase", greenhouse.erase_waiting_orders)
+def erase_waiting_orders(ctx: Context, pool: str, body: Person) -> Erased:
     """Erase the orders of someone whose profile never arrived
 
     Erasing a candidate erases their orders too.
     """
-    return reply(Erased(erased=greenhouse.erase_waiting_orders(ctx, pool, body.email)))
+    return Erased(erased=greenhouse.erase_waiting_orders(ctx, pool, body.email))

@@ -3,7 +3,7 @@
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import MEDIA_TYPES, Query, download, reply
+from whyhire_api.bodies import MEDIA_TYPES, Query, download
 from whyhire_api.routing import POOL, Routes
 from whyhire_api.v1.job_replies import (
     PREFER,
@@ -42,20 +42,20 @@ class Jobs(BaseModel):
     jobs: list[Job]
 
 
-@routes.serve(f"GET {POOL}/jobs", jobs.list_jobs, Jobs)
-def list_jobs(ctx: Context, pool: str, query: JobQuery) -> Response:
+@routes.serve(f"GET {POOL}/jobs", jobs.list_jobs)
+def list_jobs(ctx: Context, pool: str, query: JobQuery) -> Jobs:
     """A pool's jobs, newest first, without their candidates' results"""
     states, kinds = ([wanted] if wanted else [] for wanted in (query.state, query.kind))
     found = jobs.list_jobs(
         ctx, pool, states=states, kinds=kinds, before=query.before, limit=query.limit
     )
-    return reply(Jobs(jobs=list(map(describe_status, found))))
+    return Jobs(jobs=list(map(describe_status, found)))
 
 
-@routes.serve(f"POST {JOB}/cancel", jobs.cancel_job, Job)
-def cancel_job(ctx: Context, id: str) -> Response:
+@routes.serve(f"POST {JOB}/cancel", jobs.cancel_job)
+def cancel_job(ctx: Context, id: str) -> Job:
     """Stop a job of a kind that this role may ask for. What it has stored stays"""
-    return reply(describe_status(jobs.cancel_job(ctx, id)))
+    return describe_status(jobs.cancel_job(ctx, id))
 
 
 @routes.serve(f"POST {JOB}/retry", jobs.retry_job, Job, 202, extras=QUEUES_A_JOB)
@@ -91,11 +91,11 @@ class RejectedRows(BaseModel):
     rows: list[RejectedRow]
 
 
-@routes.serve(f"GET {JOB}/rejected-rows", jobs.list_rejected_rows, RejectedRows)
-def list_rejected_rows(ctx: Context, id: str, query: RowQuery) -> Response:
+@routes.serve(f"GET {JOB}/rejected-rows", jobs.list_rejected_rows)
+def list_rejected_rows(ctx: Context, id: str, query: RowQuery) -> RejectedRows:
     """The rows that an import left out, with an entry for each fault"""
     rows = jobs.list_rejected_rows(ctx, id, query.limit, query.offset)
-    return reply(RejectedRows(rows=[RejectedRow(**row._asdict()) for row in rows]))
+    return RejectedRows(rows=[RejectedRow(**row._asdict()) for row in rows])
 
 
 class Conflict(BaseModel):
@@ -108,8 +108,8 @@ class Conflicts(BaseModel):
     rows: list[Conflict]
 
 
-@routes.serve(f"GET {JOB}/conflicts", jobs.list_conflicts, Conflicts)
-def list_conflicts(ctx: Context, id: str, query: RowQuery) -> Response:
+@routes.serve(f"GET {JOB}/conflicts", jobs.list_conflicts)
+def list_conflicts(ctx: Context, id: str, query: RowQuery) -> Conflicts:
     """Where an import and a person both changed a fact, and the person's value was kept"""
     rows = jobs.list_conflicts(ctx, id, query.limit, query.offset)
-    return reply(Conflicts(rows=[Conflict(**row._asdict()) for row in rows]))
+    return Conflicts(rows=[Conflict(**row._asdict()) for row in rows])

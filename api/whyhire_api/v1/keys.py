@@ -1,13 +1,8 @@
 """API keys, for an admin whose own key reaches every pool."""
 
-from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import (
-    Input,
-    no_content,
-    reply,
-)
+from whyhire_api.bodies import Input
 from whyhire_api.routing import Routes
 from whyhire_service import keys
 from whyhire_service.context import Context
@@ -33,21 +28,20 @@ class Keys(BaseModel):
     keys: list[Key]
 
 
-@routes.serve("POST /v1/keys", keys.create_key, NewKey, 201)
-def create_key(ctx: Context, body: KeyOrder) -> Response:
+@routes.serve("POST /v1/keys", keys.create_key, status=201)
+def create_key(ctx: Context, body: KeyOrder) -> NewKey:
     """Make a key"""
     key, secret = keys.create_key(ctx, body.role, body.pools, body.name)
-    return reply(NewKey(id=key.id, key=secret), 201)
+    return NewKey(id=key.id, key=secret)
 
 
-@routes.serve("GET /v1/keys", keys.list_keys, Keys)
-def list_keys(ctx: Context) -> Response:
+@routes.serve("GET /v1/keys", keys.list_keys)
+def list_keys(ctx: Context) -> Keys:
     """Every key, without its secret"""
-    return reply(Keys(keys=keys.list_keys(ctx)))
+    return Keys(keys=keys.list_keys(ctx))
 
 
 @routes.serve("DELETE /v1/keys/<id>", keys.revoke_key, status=204)
-def revoke_key(ctx: Context, id: str) -> Response:
+def revoke_key(ctx: Context, id: str) -> None:
     """End a key at once"""
     keys.revoke_key(ctx, id)
-    return no_content()

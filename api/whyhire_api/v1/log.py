@@ -2,13 +2,9 @@
 
 from typing import Any
 
-from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import (
-    Query,
-    reply,
-)
+from whyhire_api.bodies import Query
 from whyhire_api.routing import POOL, Routes
 from whyhire_service import log
 from whyhire_service.context import Context
@@ -36,18 +32,18 @@ class Log(BaseModel):
     entries: list[Entry]
 
 
-@routes.serve("GET /v1/log", log.read_log, Log)
-def read_log(ctx: Context, query: LogQuery) -> Response:
+@routes.serve("GET /v1/log", log.read_log)
+def read_log(ctx: Context, query: LogQuery) -> Log:
     """The whole installation's log, newest first"""
     return _entries(ctx, None, query)
 
 
-@routes.serve(f"GET {POOL}/log", log.read_log, Log)
-def read_pool_log(ctx: Context, pool: str, query: LogQuery) -> Response:
+@routes.serve(f"GET {POOL}/log", log.read_log)
+def read_pool_log(ctx: Context, pool: str, query: LogQuery) -> Log:
     """A pool's log, newest first"""
     return _entries(ctx, pool, query)
 
 
-def _entries(ctx: Context, pool: str | None, query: LogQuery) -> Response:
+def _entries(ctx: Context, pool: str | None, query: LogQuery) -> Log:
     found = log.read_log(ctx, pool, **dict(query))
-    return reply(Log(entries=[Entry(**vars(entry), pool=name) for entry, name in found]))
+    return Log(entries=[Entry(**vars(entry), pool=name) for entry, name in found])

@@ -3,7 +3,7 @@
 from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import MEDIA_TYPES, Input, Text, download, reply
+from whyhire_api.bodies import MEDIA_TYPES, Input, Text, download
 from whyhire_api.routing import POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, accepted
 from whyhire_service import models
@@ -38,19 +38,19 @@ def _model(pool: Pool, model: Version) -> Model:
     return Model(**dict(model.card), version=model.version, live=live, created_at=model.created_at)
 
 
-@routes.serve(f"GET {POOL}/models", models.list_models, Models)
-def list_models(ctx: Context, pool: str) -> Response:
+@routes.serve(f"GET {POOL}/models", models.list_models)
+def list_models(ctx: Context, pool: str) -> Models:
     """Every version, with its evaluation and the gate's verdict"""
     found = models.list_models(ctx, pool)
     versions = [_model(found.pool, model) for model in found.versions]
     promotions = [Promotion(**vars(promotion)) for promotion in found.promotions]
-    return reply(Models(models=versions, promotions=promotions))
+    return Models(models=versions, promotions=promotions)
 
 
-@routes.serve(f"GET {MODEL}", models.get_model, Model)
-def get_model(ctx: Context, pool: str, version: int) -> Response:
+@routes.serve(f"GET {MODEL}", models.get_model)
+def get_model(ctx: Context, pool: str, version: int) -> Model:
     """One version"""
-    return reply(_model(*models.get_model(ctx, pool, version)))
+    return _model(*models.get_model(ctx, pool, version))
 
 
 @routes.serve(f"GET {MODEL}/model.whyhire", models.export_model, (MEDIA_TYPES[".whyhire"],))

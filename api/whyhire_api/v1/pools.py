@@ -5,12 +5,7 @@ from pydantic import BaseModel, Field
 
 from whyhire.errors import SpecError
 from whyhire.spec import Spec
-from whyhire_api.bodies import (
-    Input,
-    no_content,
-    reply,
-    request,
-)
+from whyhire_api.bodies import Input, reply, request
 from whyhire_api.openapi import content
 from whyhire_api.routing import POOL, Routes
 from whyhire_service.context import Context
@@ -53,10 +48,10 @@ def _detail(state: pools.PoolState) -> PoolDetail:
     return PoolDetail(**vars(state.pool), candidates=state.pool.size, live_model=version)
 
 
-@routes.serve("GET /v1/pools", pools.list_pools, Pools)
-def list_pools(ctx: Context) -> Response:
+@routes.serve("GET /v1/pools", pools.list_pools)
+def list_pools(ctx: Context) -> Pools:
     """The pools that this key reaches"""
-    return reply(Pools(pools=[_detail(state) for state in pools.list_pools(ctx)]))
+    return Pools(pools=[_detail(state) for state in pools.list_pools(ctx)])
 
 
 @routes.serve(
@@ -85,32 +80,31 @@ def _read_spec() -> Spec:
         raise SpecError("The spec is not UTF-8 text. Save it as that.") from None
 
 
-@routes.serve(f"GET {POOL}", pools.get_pool, PoolDetail)
-def get_pool(ctx: Context, pool: str) -> Response:
+@routes.serve(f"GET {POOL}", pools.get_pool)
+def get_pool(ctx: Context, pool: str) -> PoolDetail:
     """A pool, with its spec and settings"""
-    return reply(_detail(pools.get_pool(ctx, pool)))
+    return _detail(pools.get_pool(ctx, pool))
 
 
 @routes.serve(f"DELETE {POOL}", pools.delete_pool, status=204)
-def delete_pool(ctx: Context, pool: str) -> Response:
+def delete_pool(ctx: Context, pool: str) -> None:
     """Erase a pool with its candidates, models and audits. Only its log stays"""
     pools.delete_pool(ctx, pool)
-    return no_content()
 
 
-@routes.serve(f"PATCH {POOL}/settings", pools.change_settings, PoolDetail)
-def change_settings(ctx: Context, pool: str, body: SettingsChange) -> Response:
+@routes.serve(f"PATCH {POOL}/settings", pools.change_settings)
+def change_settings(ctx: Context, pool: str, body: SettingsChange) -> PoolDetail:
     """Change the settings that are given, and keep the others"""
-    return reply(_detail(pools.change_settings(ctx, pool, body.model_dump(exclude_unset=True))))
+    return _detail(pools.change_settings(ctx, pool, body.model_dump(exclude_unset=True)))
 
 
-@routes.serve(f"POST {POOL}/pause", pools.set_paused, PoolDetail)
-def pause_pool(ctx: Context, pool: str) -> Response:
+@routes.serve(f"POST {POOL}/pause", pools.set_paused)
+def pause_pool(ctx: Context, pool: str) -> PoolDetail:
     """Stop scoring. Candidates are still stored, and their jobs wait"""
-    return reply(_detail(pools.set_paused(ctx, pool, True)))
+    return _detail(pools.set_paused(ctx, pool, True))
 
 
-@routes.serve(f"POST {POOL}/resume", pools.set_paused, PoolDetail)
-def resume_pool(ctx: Context, pool: str) -> Response:
+@routes.serve(f"POST {POOL}/resume", pools.set_paused)
+def resume_pool(ctx: Context, pool: str) -> PoolDetail:
     """Go on scoring"""
-    return reply(_detail(pools.set_paused(ctx, pool, False)))
+    return _detail(pools.set_paused(ctx, pool, False))

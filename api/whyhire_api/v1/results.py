@@ -4,7 +4,7 @@ from flask import Response
 from pydantic import BaseModel, Field
 
 from whyhire.explain.reasons import Reasons
-from whyhire_api.bodies import MEDIA_TYPES, Query, download, reply
+from whyhire_api.bodies import MEDIA_TYPES, Query, download
 from whyhire_api.routing import CANDIDATE, POOL, Routes
 from whyhire_service import results
 from whyhire_service.context import Context
@@ -19,27 +19,26 @@ class CurrentResult(Result):
     pending: bool = Field(description="A newer profile, or a new live model, is still to be scored")
 
 
-@routes.serve(f"GET {CANDIDATE}/result", results.get_result, CurrentResult)
-def get_result(ctx: Context, pool: str, id: str) -> Response:
+@routes.serve(f"GET {CANDIDATE}/result", results.get_result)
+def get_result(ctx: Context, pool: str, id: str) -> CurrentResult:
     """A candidate's newest result, with its reasons in words"""
     current = results.get_result(ctx, pool, id)
-    shown = CurrentResult(
+    return CurrentResult(
         **dict(current.result),
         reasons=current.reasons,
         newest_profile=current.candidate.version,
         pending=current.pending,
     )
-    return reply(shown)
 
 
 class History(BaseModel):
     results: list[Result]
 
 
-@routes.serve(f"GET {CANDIDATE}/results", results.list_results, History)
-def list_results(ctx: Context, pool: str, id: str) -> Response:
+@routes.serve(f"GET {CANDIDATE}/results", results.list_results)
+def list_results(ctx: Context, pool: str, id: str) -> History:
     """A candidate's results across profile and model versions, newest first"""
-    return reply(History(results=results.list_results(ctx, pool, id)))
+    return History(results=results.list_results(ctx, pool, id))
 
 
 class FeedQuery(Query):
@@ -52,11 +51,11 @@ class Feed(BaseModel):
     next: str
 
 
-@routes.serve(f"GET {POOL}/results", results.read_feed, Feed)
-def read_feed(ctx: Context, pool: str, query: FeedQuery) -> Response:
+@routes.serve(f"GET {POOL}/results", results.read_feed)
+def read_feed(ctx: Context, pool: str, query: FeedQuery) -> Feed:
     """Every change to the pool's current results, each once and in order"""
     entries, cursor = results.read_feed(ctx, pool, query.after, query.limit)
-    return reply(Feed(results=entries, next=cursor))
+    return Feed(results=entries, next=cursor)
 
 
 @routes.serve(f"GET {POOL}/results.csv", results.export_results, (MEDIA_TYPES[".csv"],))

@@ -2,16 +2,9 @@
 
 from typing import get_args
 
-from flask import Response
 from pydantic import BaseModel, Field
 
-from whyhire_api.bodies import (
-    Input,
-    Query,
-    Text,
-    no_content,
-    reply,
-)
+from whyhire_api.bodies import Input, Query, Text
 from whyhire_api.routing import IDEMPOTENCY_KEY, POOL, Routes
 from whyhire_service import webhooks
 from whyhire_service.context import Context
@@ -49,34 +42,31 @@ class Webhooks(BaseModel):
 @routes.serve(
     f"POST {WEBHOOKS}",
     webhooks.create_webhook,
-    NewWebhook,
-    201,
+    status=201,
     extras={"parameters": [IDEMPOTENCY_KEY]},
 )
-def create_webhook(ctx: Context, pool: str, body: WebhookOrder) -> Response:
+def create_webhook(ctx: Context, pool: str, body: WebhookOrder) -> NewWebhook:
     """Send the pool's events to a URL"""
-    return reply(NewWebhook(**vars(webhooks.create_webhook(ctx, pool, **dict(body)))), 201)
+    return NewWebhook(**vars(webhooks.create_webhook(ctx, pool, **dict(body))))
 
 
-@routes.serve(f"GET {WEBHOOKS}", webhooks.list_webhooks, Webhooks)
-def list_webhooks(ctx: Context, pool: str) -> Response:
+@routes.serve(f"GET {WEBHOOKS}", webhooks.list_webhooks)
+def list_webhooks(ctx: Context, pool: str) -> Webhooks:
     """A pool's webhooks"""
     found = webhooks.list_webhooks(ctx, pool)
-    return reply(Webhooks(webhooks=[Webhook(**vars(webhook)) for webhook in found]))
+    return Webhooks(webhooks=[Webhook(**vars(webhook)) for webhook in found])
 
 
 @routes.serve(f"DELETE {WEBHOOKS}/<id>", webhooks.delete_webhook, status=204)
-def delete_webhook(ctx: Context, pool: str, id: str) -> Response:
+def delete_webhook(ctx: Context, pool: str, id: str) -> None:
     """Stop sending, and delete the delivery log"""
     webhooks.delete_webhook(ctx, pool, id)
-    return no_content()
 
 
 @routes.serve(f"POST {WEBHOOKS}/<id>/resume", webhooks.resume_webhook, status=204)
-def resume_webhook(ctx: Context, pool: str, id: str) -> Response:
+def resume_webhook(ctx: Context, pool: str, id: str) -> None:
     """Try a failing or disabled webhook now, from the first message that did not arrive"""
     webhooks.resume_webhook(ctx, pool, id)
-    return no_content()
 
 
 class DeliveryQuery(Query):
@@ -88,7 +78,7 @@ class Deliveries(BaseModel):
     deliveries: list[Delivery]
 
 
-@routes.serve(f"GET {WEBHOOKS}/<id>/deliveries", webhooks.list_deliveries, Deliveries)
-def list_deliveries(ctx: Context, pool: str, id: str, query: DeliveryQuery) -> Response:
+@routes.serve(f"GET {WEBHOOKS}/<id>/deliveries", webhooks.list_deliveries)
+def list_deliveries(ctx: Context, pool: str, id: str, query: DeliveryQuery) -> Deliveries:
     """Each attempt, newest first"""
-    return reply(Deliveries(deliveries=webhooks.list_deliveries(ctx, pool, id, **dict(query))))
+    return Deliveries(deliveries=webhooks.list_deliveries(ctx, pool, id, **dict(query)))

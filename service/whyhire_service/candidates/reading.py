@@ -39,8 +39,7 @@ def visible_values(pool: Pool, profile: Profile, spec: Spec) -> dict[str, Value]
 
 @requires(Permission.READ)
 def get_candidate(ctx: Context, pool_name: str, who: CandidateRef) -> CandidateRecord:
-    with ctx.read() as conn:
-        pool = ctx.pool(conn, pool_name)
+    with ctx.read_pool(pool_name) as (conn, pool):
         candidate = find(conn, pool, who)
         profile = profiles.get(conn, candidate.key, candidate.version)
         values = dict.fromkeys(pool.spec.features) | visible_values(pool, profile, pool.intake_spec)
@@ -59,22 +58,13 @@ def list_ranked(
     max_score: float = 1.0,
 ) -> list[Listed]:
     """Those whom the live model has scored, highest first, from just past a (score, key)."""
-    with ctx.read() as conn:
-        return ranking.ranked(
-            conn,
-            ctx.pool(conn, pool_name),
-            limit=limit,
-            after=after,
-            recommended=recommended,
-            min_score=min_score,
-            max_score=max_score,
-        )
+    with ctx.read_pool(pool_name) as (conn, pool):
+        return ranking.ranked(conn, pool, limit, after, recommended, min_score, max_score)
 
 
 @requires(Permission.READ)
 def list_newest(
     ctx: Context, pool_name: str, *, limit: int, before: int | None = None, search: str = ""
 ) -> list[Listed]:
-    with ctx.read() as conn:
-        pool = ctx.pool(conn, pool_name)
+    with ctx.read_pool(pool_name) as (conn, pool):
         return ranking.newest(conn, pool, limit=limit, before=before, search=search)

@@ -22,7 +22,7 @@ from whyhire_db.stores.candidates.outcomes import Outcome
 from whyhire_db.stores.candidates.profiles import Profile
 from whyhire_db.stores.jobs import workers
 from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.pools import models
 from whyhire_db.stores.pools.models import Version
 from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.stores.results import advice, results
@@ -93,14 +93,14 @@ def full_advice(model: Version) -> Options:
 
 @requires(Permission.READ)
 def get_state(ctx: Context, pool_name: str, key: int) -> CandidateState:
-    with ctx.read() as conn:
-        return read_state(conn, ctx, ctx.pool(conn, pool_name), key)
+    with ctx.read_pool(pool_name) as (conn, pool):
+        return read_state(conn, ctx, pool, key)
 
 
 @requires(Permission.READ)
 def get_review(ctx: Context, pool_name: str, key: int) -> Review:
-    with ctx.read() as conn:
-        state = read_state(conn, ctx, pool := ctx.pool(conn, pool_name), key)
+    with ctx.read_pool(pool_name) as (conn, pool):
+        state = read_state(conn, ctx, pool, key)
         staff = ctx.can(Permission.STORE)
         sent, asked = (letters.of(conn, key), appeals.of(conn, key)) if staff else ([], [])
         history: list[ProfileChange | Outcome | Result | Appeal] = [*asked, *state.decisions]
@@ -148,7 +148,7 @@ def lock_as_seen(
     conn: sa.Connection, ctx: Context, pool_name: str, key: int, seen: str
 ) -> CandidateState:
     """Take the pool's intake lock, and refuse unless the candidate is as the form showed them."""
-    pool = pools.lock_shared(conn, ctx.pool(conn, pool_name).id, intake=True)
+    pool = ctx.lock_shared(conn, pool_name, intake=True)
     if (state := read_state(conn, ctx, pool, key)).revision != seen:
         raise ConflictError(
             "This candidate's profile, score or decision changed while the page was open, so "

@@ -12,7 +12,7 @@ from whyhire_db.engine import after_commit
 from whyhire_db.stores.candidates import candidates, personal_data, profiles
 from whyhire_db.stores.integrations import greenhouse
 from whyhire_db.stores.jobs import files
-from whyhire_db.stores.pools import log, pools
+from whyhire_db.stores.pools import log
 from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.stores.results import results
 from whyhire_service.candidates.reading import CandidateRef, find
@@ -32,7 +32,7 @@ def read_protected(ctx: Context, pool_name: str, who: CandidateRef) -> dict[str,
 def export_candidate(ctx: Context, pool_name: str, who: CandidateRef) -> dict[str, Any]:
     """All that is held on one candidate, as JSON values. They may be only in rejected rows."""
     with ctx.write() as conn:
-        pool = pools.lock_shared(conn, ctx.pool(conn, pool_name).id)
+        pool = ctx.lock_shared(conn, pool_name)
         try:
             candidate = find(conn, pool, who)
         except NotFoundError:
@@ -64,7 +64,7 @@ def export_candidate(ctx: Context, pool_name: str, who: CandidateRef) -> dict[st
 @requires(Permission.CONFIGURE)
 def set_legal_hold(ctx: Context, pool_name: str, who: CandidateRef, held: bool) -> None:
     with ctx.write() as conn:
-        pool = pools.lock_shared(conn, ctx.pool(conn, pool_name).id)
+        pool = ctx.lock_shared(conn, pool_name)
         hold_key(conn, ctx, pool, find(conn, pool, who).key, held)
 
 
@@ -77,7 +77,7 @@ def hold_key(conn: sa.Connection, ctx: Context, pool: Pool, key: int, held: bool
 def erase_candidate(ctx: Context, pool_name: str, who: CandidateRef) -> None:
     """An id that is not stored may still be in rejected rows, or in a file yet to be read."""
     with ctx.write() as conn:
-        pool = pools.lock_exclusive(conn, ctx.pool(conn, pool_name).id)
+        pool = ctx.lock_exclusive(conn, pool_name)
         try:
             key = find(conn, pool, who).key
         except NotFoundError:

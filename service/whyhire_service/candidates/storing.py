@@ -70,7 +70,7 @@ def put_candidates(
 
     def effect(conn: sa.Connection) -> Receipt:
         nonlocal added
-        pool = pools.lock_shared(conn, ctx.pool(conn, pool_name).id, intake=True)
+        pool = ctx.lock_shared(conn, pool_name, intake=True)
         stored, added = store_submissions(conn, ctx, pool, submissions, origin)
         # Without the ids, which a repeat brings with it.
         return {"job": added and added.id, "stored": [entry[1:] for entry in stored]}

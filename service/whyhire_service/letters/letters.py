@@ -10,7 +10,7 @@ from whyhire.errors import ConflictError, NotFoundError, RequestError
 from whyhire_db.stores.access.keys import new_token
 from whyhire_db.stores.candidates import candidates, letters
 from whyhire_db.stores.candidates.letters import Letter
-from whyhire_db.stores.pools import audits, pools
+from whyhire_db.stores.pools import audits
 from whyhire_db.stores.pools.pools import Pool
 from whyhire_service.candidates.review import CandidateState, Scored, lock_as_seen, read_state
 from whyhire_service.context import Context, Permission, requires
@@ -42,8 +42,8 @@ class Release:
 @requires(Permission.STORE)
 def draft_letter(ctx: Context, pool_name: str, key: int, edited: str = "", seen: str = "") -> Draft:
     """An edited text is kept only while the candidate is as it was `seen`."""
-    with ctx.read() as conn:
-        state = read_state(conn, ctx, pool := ctx.pool(conn, pool_name), key)
+    with ctx.read_pool(pool_name) as (conn, pool):
+        state = read_state(conn, ctx, pool, key)
         scored, text = _require_current(state), edited if seen == state.revision else ""
         if not text and (scored.result.recommended or scored.advice):
             text = compose(_template(conn, pool), state.candidate.name, state.decision, scored)
@@ -94,8 +94,8 @@ def revoke_link(ctx: Context, pool_name: str, key: int, letter_id: int) -> None:
 
 @requires(Permission.CONFIGURE)
 def get_template(ctx: Context, pool_name: str) -> str:
-    with ctx.read() as conn:
-        return _template(conn, ctx.pool(conn, pool_name))
+    with ctx.read_pool(pool_name) as (conn, pool):
+        return _template(conn, pool)
 
 
 @requires(Permission.CONFIGURE)
@@ -103,7 +103,7 @@ def set_template(ctx: Context, pool_name: str, text: str, seen: str | None = Non
     """An empty text restores the standard letter."""
     check_template(text := text or DEFAULT_TEMPLATE)
     with ctx.write() as conn:
-        pool = pools.lock_exclusive(conn, ctx.pool(conn, pool_name).id)
+        pool = ctx.lock_exclusive(conn, pool_name)
         require_revision(before := _template(conn, pool), seen)
         if text != before:
             letters.set_template(conn, pool, text)

@@ -56,8 +56,8 @@ def list_pools(ctx: Context) -> list[PoolState]:
 
 @requires(Permission.READ)
 def get_pool(ctx: Context, name: str) -> PoolState:
-    with ctx.read() as conn:
-        return _state(conn, ctx.pool(conn, name))
+    with ctx.read_pool(name) as (conn, pool):
+        return _state(conn, pool)
 
 
 def add_pool(
@@ -94,7 +94,7 @@ def put_spec(
     with ctx.write() as conn:
         if created := add_pool(conn, ctx, name, spec):
             return PoolState(created, None), True
-        pool = pools.lock_exclusive(conn, ctx.pool(conn, name).id)
+        pool = ctx.lock_exclusive(conn, name)
         require_revision(pool.spec, seen)
         if spec.model_dump_json() != pool.spec.model_dump_json():
             relabelled = apply_spec(conn, pool, spec)
@@ -108,7 +108,7 @@ def change_settings(
 ) -> PoolState:
     """Change the settings that are given, and keep the others."""
     with ctx.write() as conn:
-        pool = pools.lock_exclusive(conn, ctx.pool(conn, name).id)
+        pool = ctx.lock_exclusive(conn, name)
         require_revision(pool.settings, seen)
         try:
             settings = PoolSettings.model_validate(pool.settings.model_dump() | dict(changes))
@@ -142,7 +142,7 @@ def save_settings(conn: sa.Connection, ctx: Context, pool: Pool, settings: PoolS
 def set_paused(ctx: Context, name: str, paused: bool) -> PoolState:
     """While a pool is paused, candidates are still stored, and the jobs that score them wait."""
     with ctx.write() as conn:
-        pool = pools.lock_exclusive(conn, ctx.pool(conn, name).id)
+        pool = ctx.lock_exclusive(conn, name)
         if pool.paused != paused:
             pools.update(conn, pool.id, paused=paused)
             ctx.log(conn, "pool.paused" if paused else "pool.resumed", pool.id)
@@ -155,7 +155,7 @@ def set_paused(ctx: Context, name: str, paused: bool) -> PoolState:
 def delete_pool(ctx: Context, name: str) -> None:
     """Erase a pool with all its candidates, models and audits. Only its log stays."""
     with ctx.write() as conn:
-        erase_pool(conn, ctx, pools.lock_exclusive(conn, ctx.pool(conn, name).id))
+        erase_pool(conn, ctx, ctx.lock_exclusive(conn, name))
 
 
 def erase_pool(conn: sa.Connection, ctx: Context, pool: Pool) -> None:

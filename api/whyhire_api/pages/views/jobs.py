@@ -14,7 +14,6 @@ from whyhire_api.pages.site import go, inline
 from whyhire_api.pages.waiting import job_in
 from whyhire_service import jobs
 from whyhire_service.context import Context
-from whyhire_service.pools.overview import JobActions, job_actions
 from whyhire_service.records import UNFINISHED, Conflict, Pool, Rejection
 
 JOB = "/pools/<pool>/jobs/<job_id>"
@@ -26,7 +25,7 @@ _VIEWS = {"all": (), "running": UNFINISHED, "failed": ("failed",)}
 @dataclass(frozen=True)
 class Step:
     status: jobs.JobStatus
-    actions: JobActions
+    actions: jobs.JobActions
     rejections: list[Rejection]
     conflicts: list[Conflict]
 
@@ -49,7 +48,7 @@ def job(ctx: Context, pool: Pool, job_id: str) -> str:
     steps = [
         Step(
             status,
-            job_actions(ctx, status),
+            jobs.job_actions(ctx, status),
             jobs.list_rejected_rows(ctx, status.job.id, _ROWS_SHOWN),
             jobs.list_conflicts(ctx, status.job.id, _ROWS_SHOWN),
         )

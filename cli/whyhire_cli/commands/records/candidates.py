@@ -7,10 +7,7 @@ from whyhire_cli.terminal.summary import print_candidate
 from whyhire_service import results
 from whyhire_service.candidates import rights
 
-
-@click.group()
-def command() -> None:
-    pass
+command = click.Group()
 
 
 @command.command()

@@ -8,14 +8,11 @@ from whyhire_cli.terminal.progress import follow
 from whyhire_cli.terminal.tables import format_time, print_rows
 from whyhire_service import jobs, orders
 from whyhire_service.queue.requests import Training
-from whyhire_service.records import Options
+from whyhire_service.records import Options, State
 
 Kind = Literal["train", "audit", "rescore", "explain", "advise"]
 
-
-@click.group()
-def command() -> None:
-    pass
+command = click.Group()
 
 
 @command.command()
@@ -39,7 +36,7 @@ def start(pool: str, kind: Kind, method: str | None, wait: bool) -> None:
 
 @command.command("list")
 @click.argument("pool")
-@click.option("--state", type=click.Choice(["queued", "running", "done", "failed", "cancelled"]))
+@click.option("--state", type=click.Choice(get_args(State)))
 @click.option("--limit", default=30, show_default=True, type=click.IntRange(1))
 def list_(pool: str, state: str | None, limit: int) -> None:
     """List a pool's jobs, newest first."""

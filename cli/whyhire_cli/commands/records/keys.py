@@ -7,10 +7,7 @@ from whyhire_cli.terminal.tables import format_time, print_rows
 from whyhire_service import keys
 from whyhire_service.records import Role
 
-
-@click.group()
-def command() -> None:
-    pass
+command = click.Group()
 
 
 @command.command()

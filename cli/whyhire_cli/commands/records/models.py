@@ -10,10 +10,7 @@ from whyhire_service.pools.pools import get_pool
 
 _reason = click.option("--reason", required=True, help="Kept in the log with your name.")
 
-
-@click.group()
-def command() -> None:
-    pass
+command = click.Group()
 
 
 @command.command("list")

@@ -11,10 +11,7 @@ from whyhire_service import imports, jobs, results
 from whyhire_service.pools import pools
 from whyhire_service.queue.requests import Importing
 
-
-@click.group()
-def command() -> None:
-    pass
+command = click.Group()
 
 
 @command.command("list")

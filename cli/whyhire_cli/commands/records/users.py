@@ -4,15 +4,12 @@ from whyhire_cli.service import admin
 from whyhire_service import accounts
 from whyhire_service.context import Context
 
-
-@click.group()
-def command() -> None:
-    pass
+command = click.Group()
 
 
 @command.command()
 @click.argument("email")
-@click.option("--role", required=True, type=click.Choice(["admin", "recruiter", "auditor"]))
+@click.option("--role", required=True, type=click.Choice(accounts.ROLES))
 def invite(email: str, role: str) -> None:
     """Add an account, and print the one-time link that sets its password."""
     ctx = admin()

@@ -36,7 +36,6 @@ class Listed:
 def ranked(
     conn: sa.Connection,
     pool: Pool,
-    *,
     limit: int = 50,
     after: tuple[float, int] | None = None,
     recommended: bool | None = None,

@@ -36,7 +36,7 @@ def receive(db: Database, pool_id: int | None, job_id: str, name: str, stream: I
     blocks nobody. An upload's job is added afterwards, and `expire` removes what has none."""
     size = piece = 0
     try:
-        while data := _fill(stream):
+        while data := stream.read(PIECE):
             with db.write() as conn:
                 row = {"job_id": job_id, "name": name, "piece": piece, "pool_id": pool_id}
                 conn.execute(job_files.insert(), row | {"created_at": time.time(), "data": data})
@@ -46,13 +46,6 @@ def receive(db: Database, pool_id: int | None, job_id: str, name: str, stream: I
             delete(conn, job_id)
         raise
     return size
-
-
-def _fill(stream: IO[bytes]) -> bytes:
-    data = bytearray()
-    while len(data) < PIECE and (more := stream.read(PIECE - len(data))):
-        data += more
-    return bytes(data)
 
 
 def pieces(db: Database, job_id: str, name: str) -> Iterator[bytes]:
