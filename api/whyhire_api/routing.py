@@ -25,7 +25,7 @@ from werkzeug.routing import PathConverter
 
 from whyhire_api.bodies import Request, reply, request
 from whyhire_api.metrics import REQUESTS
-from whyhire_service.context import Context, Permission, Ticket, permission_of
+from whyhire_service.context import Context, IdempotencyKey, Permission, permission_of
 
 View = Callable[..., Response | BaseModel | None]
 POOL = "/v1/pools/<pool>"
@@ -134,15 +134,15 @@ def authenticate() -> Context:
         secret = given.token or ""
     elif given is not None and given.type == auth_scheme().lower():
         secret = given.username or ""
-    ctx = current_app.extensions["service"].with_key(secret, _ticket(secret))
+    ctx = current_app.extensions["service"].with_key(secret, _idempotency_key(secret))
     g.key_id = ctx.actor.key_id
     return ctx
 
 
-def _ticket(secret: str) -> Ticket | None:
+def _idempotency_key(secret: str) -> IdempotencyKey | None:
     """The Idempotency-Key and the request, as HMACs under the API key, which is not stored.
 
-    So each API key has its own tickets, and the database cannot confirm a guess at what was sent.
+    So two API keys never share one, and the database cannot confirm a guess at what was sent.
     """
     if not (given := request.headers.get("Idempotency-Key")):
         return None
@@ -155,7 +155,7 @@ def _ticket(secret: str) -> Ticket | None:
         upload = request.upload
         return sign(target + (upload.hash.digest() if upload else request.whole_body()))
 
-    return Ticket(sign(given.encode()), fingerprint)
+    return IdempotencyKey(sign(given.encode()), fingerprint)
 
 
 def _limit_rate(ctx: Context) -> None:

@@ -12,7 +12,7 @@ from gunicorn.glogging import Logger
 from whyhire_service.queue.waiting import MAX_WAITERS
 
 THREADS = MAX_WAITERS + 64
-_QUOTING = ("Error handling request", "Invalid request")
+_UNSAFE_MESSAGES = ("Error handling request", "Invalid request")
 
 
 class Server(BaseApplication):
@@ -55,11 +55,11 @@ class _Logger(Logger):
         self.loglevel = max(logging.getLogger().level, logging.INFO)  # its debug lines are paths
         self.error_log.setLevel(self.loglevel)
         self.error_log.propagate = True
-        self.error_log.addFilter(_without_quotes)
+        self.error_log.addFilter(_redact)
 
 
-def _without_quotes(record: logging.LogRecord) -> bool:
-    for start in _QUOTING:
+def _redact(record: logging.LogRecord) -> bool:
+    for start in _UNSAFE_MESSAGES:
         if str(record.msg).startswith(start):
             record.msg, record.args = start, ()
     return True

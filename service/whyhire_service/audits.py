@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from whyhire.errors import NotFoundError
 from whyhire.reports.files import FILES, file_names
-from whyhire_db.stores.pools import audits
-from whyhire_db.stores.pools.audits import StoredAudit
+from whyhire_db.stores.index import audits
 from whyhire_service.context import Context, Permission, requires
+from whyhire_service.records import StoredAudit
 
 
 def _as_allowed(ctx: Context, stored: StoredAudit) -> StoredAudit:

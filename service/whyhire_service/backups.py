@@ -17,13 +17,13 @@ from whyhire_db.stores.access import keys
 from whyhire_db.stores.candidates import candidates, personal_data
 from whyhire_db.stores.jobs import workers
 from whyhire_db.stores.pools import log, pools
-from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.stores.replay import Access, LaterState
 from whyhire_db.stores.results import feed
 from whyhire_service.candidates.rights import erase_keys, hold_key
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.installation import refuse_unfinished_restore, schema_version
 from whyhire_service.pools.pools import erase_pool
+from whyhire_service.records import Pool
 
 _WITHOUT = "Give another source, or restore without one and check the service by hand."
 _RESTORED = "It was restored from a backup. Resume it if it is still wanted."

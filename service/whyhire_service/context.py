@@ -61,8 +61,8 @@ class Actor:
         return self.pools is None or pool_name in self.pools
 
 
-class Ticket(NamedTuple):
-    """An idempotency key, and a fingerprint of the request that it came with."""
+class IdempotencyKey(NamedTuple):
+    """With a fingerprint of the request that it came with."""
 
     id: str
     fingerprint: Callable[[], str]  # called late, once an upload has been read
@@ -111,7 +111,7 @@ class Service:
         """For whoever can reach the database anyway: the command line, and the service itself."""
         return Context(self, Actor(name, "admin"))
 
-    def with_key(self, secret: str, ticket: Ticket | None = None) -> "Context":
+    def with_key(self, secret: str, idempotency: IdempotencyKey | None = None) -> "Context":
         self.require_open()
         with self.read() as conn:
             key = keys.find(conn, secret)
@@ -122,14 +122,14 @@ class Service:
             )
         name = f"key:{key.id} ({key.name})" if key.name else f"key:{key.id}"
         limited = None if key.pools is None else tuple(key.pools)
-        return Context(self, Actor(name, key.role, limited, key.id), ticket)
+        return Context(self, Actor(name, key.role, limited, key.id), idempotency)
 
 
 @dataclass(frozen=True)
 class Context:
     service: Service
     actor: Actor
-    ticket: Ticket | None = None
+    idempotency: IdempotencyKey | None = None
 
     def read(self) -> sa.Connection:
         return self.service.read()
@@ -183,16 +183,16 @@ class Context:
         log.record(conn, self.actor.name, action, pool_id, about, **detail)
 
     def once(self, effect: Callable[[sa.Connection], Receipt]) -> Receipt:
-        """Run the effect in a transaction or, if the ticket was used before, return what it did.
+        """Run the effect in a transaction or, for a repeated idempotency key, return what it did.
 
         A receipt is JSON with no personal data.
         """
-        fingerprint = self.ticket.fingerprint() if self.ticket else ""
+        fingerprint = self.idempotency.fingerprint() if self.idempotency else ""
         with _WRITERS, self.write() as conn:
-            if self.ticket is None:
+            if self.idempotency is None:
                 return effect(conn)
-            if (receipt := receipts.reserve(conn, self.ticket.id, fingerprint)) is None:
-                receipts.keep(conn, self.ticket.id, receipt := effect(conn))
+            if (receipt := receipts.reserve(conn, self.idempotency.id, fingerprint)) is None:
+                receipts.keep(conn, self.idempotency.id, receipt := effect(conn))
             return receipt
 
 

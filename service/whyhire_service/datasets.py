@@ -14,11 +14,10 @@ from whyhire.intake.columns import Column, columns_of
 from whyhire.intake.table import conform
 from whyhire.spec import Spec
 from whyhire_db.bulk import Ids
-from whyhire_db.stores.candidates import candidates, outcomes, profiles
-from whyhire_db.stores.candidates.outcomes import Outcome
 from whyhire_db.stores.candidates.profiles import Batch
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import candidates, outcomes, profiles
 from whyhire_service.pools.specs import audit_spec
+from whyhire_service.records import Outcome, Pool
 
 _CHUNK = 20_000
 

@@ -7,12 +7,9 @@ import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError, RequestError
 from whyhire_db.engine import after_commit
-from whyhire_db.stores.candidates import candidates
-from whyhire_db.stores.integrations import greenhouse
-from whyhire_db.stores.integrations.greenhouse import Order
-from whyhire_db.stores.pools import pools
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import candidates, greenhouse, pools
 from whyhire_service.context import Context, Permission, requires
+from whyhire_service.records import Order, Pool
 from whyhire_service.results import CurrentResult, current_result
 
 _MOST_ERRORS = 20

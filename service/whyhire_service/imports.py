@@ -11,19 +11,15 @@ from whyhire.errors import ConflictError, IntakeError
 from whyhire.intake.batches import Batch
 from whyhire.records import Record
 from whyhire.spec import Spec
-from whyhire_db.stores.candidates import candidates
 from whyhire_db.stores.candidates.profiles import Layout
-from whyhire_db.stores.jobs import files, jobs
-from whyhire_db.stores.jobs.files import Rejection
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools import pools
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import candidates, files, jobs, pools
 from whyhire_service.candidates.decisions import Origin
 from whyhire_service.candidates.storing import Facts, Writer
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.jobs import queue_once
 from whyhire_service.queue.requests import Importing, Training
 from whyhire_service.queue.submit import submit
+from whyhire_service.records import Job, Pool, Rejection
 
 
 @requires(Permission.STORE)

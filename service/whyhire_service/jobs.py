@@ -6,17 +6,12 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, NotFoundError
-from whyhire_db.stores.jobs import files, jobs
-from whyhire_db.stores.jobs.files import Conflict, Rejection
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.results import results
-from whyhire_db.stores.results.results import Result
+from whyhire_db.stores.index import files, jobs, models, pools, results
 from whyhire_service.context import Context, Permission, Receipt, requires
 from whyhire_service.queue.backfill import ensure_scored
 from whyhire_service.queue.requests import KINDS, Scoring
 from whyhire_service.queue.submit import publish_after_commit
+from whyhire_service.records import Conflict, Job, Pool, Rejection, Result
 
 _PERMISSIONS = {
     "audit": Permission.AUDIT,
@@ -50,7 +45,7 @@ def permission_for(kind: str) -> Permission:
 
 
 def queue_once(ctx: Context, add: Callable[[sa.Connection], Job]) -> Job:
-    """Add a job in a transaction or, if the ticket was used before, return the job of that time."""
+    """Add a job in a transaction or, for a repeated idempotency key, return the earlier job."""
     added: list[Job] = []
 
     def effect(conn: sa.Connection) -> Receipt:

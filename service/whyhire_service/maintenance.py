@@ -2,13 +2,11 @@
 
 import time
 
-from whyhire_db.stores.candidates import personal_data
-from whyhire_db.stores.jobs import backlog, files, jobs, workers
-from whyhire_db.stores.pools import pools
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import backlog, files, jobs, personal_data, pools, workers
 from whyhire_service.candidates.rights import erase_keys
 from whyhire_service.context import Service
 from whyhire_service.queue.backfill import ensure_scored, unscored
+from whyhire_service.records import Pool
 
 DAY = 86400
 JOB_DAYS = 30

@@ -7,12 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, RequestError
-from whyhire_db.stores.candidates import profiles
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.pools.models import Promotion, Version
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import jobs, models, pools, profiles
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.jobs import queue_once
 from whyhire_service.pools.pools import save_settings
@@ -20,6 +15,7 @@ from whyhire_service.pools.specs import intake_spec, rollback_trail
 from whyhire_service.queue.backfill import bulk_scoring
 from whyhire_service.queue.requests import OfModel
 from whyhire_service.queue.submit import submit
+from whyhire_service.records import Job, Pool, Promotion, Version
 
 
 @dataclass(frozen=True)

@@ -13,19 +13,14 @@ from whyhire.model.advice_methods import choose_method
 from whyhire.records import Record
 from whyhire.reports.plots import LOCAL_KINDS, check_plot
 from whyhire.values import fold
-from whyhire_db.stores.candidates import candidates
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools import models
-from whyhire_db.stores.pools.models import Version
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.index import candidates, jobs, models
 from whyhire_service.candidates.reading import CandidateRef, find
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.jobs import permission_for, queue_once
 from whyhire_service.queue.backfill import bulk_scoring
 from whyhire_service.queue.requests import Auditing, OfModel, Plotting, Scoring, Training, WhatIf
 from whyhire_service.queue.submit import submit
+from whyhire_service.records import Job, Options, Pool, Version
 
 MAX_LISTED = 1000
 

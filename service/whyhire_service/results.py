@@ -7,17 +7,10 @@ from typing import Literal
 import sqlalchemy as sa
 
 from whyhire.explain.reasons import Reasons, reasons
-from whyhire_db.stores.candidates import profiles
-from whyhire_db.stores.candidates.candidates import Candidate
-from whyhire_db.stores.pools import models
-from whyhire_db.stores.pools.models import Version
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.results import exports, feed, results
-from whyhire_db.stores.results.advice import Options
-from whyhire_db.stores.results.feed import Erasure
-from whyhire_db.stores.results.results import Result
+from whyhire_db.stores.index import exports, feed, models, profiles, results
 from whyhire_service.candidates.reading import CandidateRef, find, visible_values
 from whyhire_service.context import Context, Permission, requires
+from whyhire_service.records import Candidate, Erasure, Options, Pool, Result, Version
 
 
 @dataclass(frozen=True)

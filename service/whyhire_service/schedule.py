@@ -6,13 +6,11 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-from whyhire_db.stores.candidates import outcomes
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.pools import pools, slots
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import jobs, outcomes, pools, slots
 from whyhire_service.context import Service
 from whyhire_service.orders import submit_logged
 from whyhire_service.queue.requests import Auditing, Training
+from whyhire_service.records import Pool
 
 ACTOR = "the schedule"
 

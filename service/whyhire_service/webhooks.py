@@ -8,11 +8,10 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError
-from whyhire_db.stores.integrations import webhooks
-from whyhire_db.stores.integrations.webhooks import Delivery, Event, Webhook
-from whyhire_db.stores.jobs import jobs
+from whyhire_db.stores.index import jobs, webhooks
 from whyhire_service import targets
 from whyhire_service.context import Context, Permission, Receipt, requires
+from whyhire_service.records import Delivery, Event, Webhook
 
 MOST_IN_A_POOL = 20
 

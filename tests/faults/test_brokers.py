@@ -25,7 +25,7 @@ def test_few_senders_wait_for_a_frozen_redis_and_no_job_is_lost(on_servers, redi
 
 def test_a_broker_behind_tls_must_show_a_valid_certificate(embedded):
     settings = embedded.settings.model_copy(update={"broker_url": "rediss://127.0.0.1:1/0"})
-    connection = make_celery(settings, impatient=True).connection_for_write()  # not yet connected
+    connection = make_celery(settings, fail_fast=True).connection_for_write()  # not yet connected
     assert connection.ssl == {"ssl_cert_reqs": "required"}
 
 

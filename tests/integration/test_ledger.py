@@ -112,7 +112,7 @@ def test_workers_get_time_to_renew_their_leases_after_an_outage(embedded, monkey
 
     monkeypatch.setattr(scheduler, "time", SimpleNamespace(monotonic=lambda: now[0]))
     monkeypatch.setattr(scheduler, "CHORES", {show_life: 1, scheduler.expire_leases: 1})
-    app = make_celery(embedded.settings, impatient=True)
+    app = make_celery(embedded.settings, fail_fast=True)
     app.conf.whyhire_settings = embedded.settings
     beat, job = scheduler.LedgerScheduler(app), embedded.train(embedded.create())
     claim(embedded, job)

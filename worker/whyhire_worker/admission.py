@@ -14,12 +14,7 @@ from whyhire.model import bundle
 from whyhire.model.advice_methods import choose_method
 from whyhire.model.model import Model
 from whyhire.spec import Spec
-from whyhire_db.stores.candidates import profiles
-from whyhire_db.stores.jobs import files, jobs
-from whyhire_db.stores.pools import audits, log, models, pools
-from whyhire_db.stores.pools.models import Card, Version
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.results import advice
+from whyhire_db.stores.index import advice, audits, files, jobs, log, models, pools, profiles
 from whyhire_service import datasets
 from whyhire_service.datasets import Dataset
 from whyhire_service.models import go_live
@@ -27,6 +22,7 @@ from whyhire_service.pools.specs import training_spec
 from whyhire_service.queue.backfill import bulk_scoring
 from whyhire_service.queue.requests import Training
 from whyhire_service.queue.submit import enqueue_chunks
+from whyhire_service.records import Card, Pool, Version
 from whyhire_training.gate import judge
 from whyhire_worker.loading import load
 from whyhire_worker.runner import Run, StartOverError
@@ -72,7 +68,7 @@ def gate(run: Run, pool: Pool, challenger: Model) -> Verdict:
 
 def _advised(conn: sa.Connection, pool: Pool, live: Version, challenger: Spec) -> pd.DataFrame:
     """The profiles that the advice given under the live model would lead to."""
-    given = advice.given(conn, pool, live, MOST_ADVICE_CHECKED)
+    given = advice.with_changes(conn, pool, live, MOST_ADVICE_CHECKED)
     both = challenger.model_copy(update={"features": challenger.features | live.card.spec.features})
     batch = profiles.newest(conn, sorted(given), both)
     table = apply_advice(pd.DataFrame(batch.columns), [given[key] for key in batch.keys])

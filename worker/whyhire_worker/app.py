@@ -29,7 +29,7 @@ def run_worker(settings: Settings, queues: Sequence[str], processes: int) -> int
         require_torch()
     if _QUICK.issuperset(queues):
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # these scale by processes
-    app = make_celery(settings, impatient=False)
+    app = make_celery(settings, fail_fast=False)
     runners: list[Runner] = []
 
     @app.task(name=TASK, shared=False)

@@ -6,11 +6,10 @@ from whyhire.audit.records import Audit
 from whyhire.audit.run import run_audit
 from whyhire.model.model import Model
 from whyhire_db.engine import Database
-from whyhire_db.stores.candidates import candidates
-from whyhire_db.stores.pools import audits, models
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import audits, candidates, models
 from whyhire_service import datasets
 from whyhire_service.pools.specs import audit_spec
+from whyhire_service.records import Pool
 from whyhire_training.alternatives import Trial, best_trial, search_alternatives, with_alternatives
 
 

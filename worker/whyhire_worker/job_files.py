@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Any, BinaryIO
 
-from whyhire_db.stores.jobs import files, jobs
-from whyhire_db.stores.pools import pools
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import files, jobs, pools
+from whyhire_service.records import Pool
 from whyhire_worker.runner import Run, StartOverError
 
 

@@ -8,11 +8,10 @@ from whyhire.model import bundle
 from whyhire.model.model import Model
 from whyhire.neural.weights import Advisers
 from whyhire_db.engine import Database
-from whyhire_db.stores.candidates import profiles
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.pools.models import Version
+from whyhire_db.stores.index import models, pools, profiles
 from whyhire_service import datasets
 from whyhire_service.context import Service
+from whyhire_service.records import Version
 
 CACHED = 8
 logger = logging.getLogger(__name__)

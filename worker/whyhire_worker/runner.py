@@ -14,16 +14,16 @@ import sqlalchemy as sa
 
 from whyhire.errors import WhyhireError
 from whyhire_db.engine import after_commit
-from whyhire_db.stores.jobs import jobs, workers
-from whyhire_db.stores.jobs.jobs import Job, LostClaimError
-from whyhire_db.stores.pools import pools
+from whyhire_db.stores.index import jobs, pools, workers
+from whyhire_db.stores.jobs.jobs import LostClaimError
 from whyhire_service.context import Service
 from whyhire_service.queue.backfill import bulk_scoring, ensure_scored_within
 from whyhire_service.queue.requests import KINDS
+from whyhire_service.records import Job
 
 T = TypeVar("T")
 _COLLISIONS = 5
-_BLAMELESS_ATTEMPTS = 10  # after these, a job that keeps losing the database may be the cause
+_ATTEMPTS_BEFORE_STRIKES = 10  # after these, a job that keeps losing the database may be the cause
 _OUTAGE_SECONDS = 60
 logger = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ class Runner:
             ending = partial(jobs.release, job=job, queue=error.queue)
         except sa.exc.OperationalError as error:
             logger.warning("Job lost the database (%s)", type(error.orig).__name__, extra=about)
-            ending = partial(jobs.release, job=job, strike=job.attempt >= _BLAMELESS_ATTEMPTS)
+            ending = partial(jobs.release, job=job, strike=job.attempt >= _ATTEMPTS_BEFORE_STRIKES)
         except WhyhireError as error:
             logger.info("Job refused (%s)", type(error).__name__, extra=about)
             ending = partial(jobs.fail, job=job, error=error.redacted)

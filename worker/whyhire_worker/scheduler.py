@@ -12,7 +12,7 @@ from collections.abc import Callable
 import sqlalchemy as sa
 from celery import beat
 
-from whyhire_db.stores.jobs import workers
+from whyhire_db.stores.index import workers
 from whyhire_service import maintenance
 from whyhire_service.context import Service
 from whyhire_service.queue.broker import make_celery
@@ -77,7 +77,7 @@ class LedgerScheduler(beat.Scheduler):
 
 
 def run_scheduler(settings: Settings) -> None:
-    app = make_celery(settings, impatient=True)
+    app = make_celery(settings, fail_fast=True)
     app.conf.whyhire_settings = settings
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     logger.info("Scheduler starting")

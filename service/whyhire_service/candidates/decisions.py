@@ -14,7 +14,7 @@ import orjson
 
 from whyhire.intake.conversion import Value
 from whyhire.values import fold
-from whyhire_db.stores.candidates.outcomes import Outcome
+from whyhire_service.records import Outcome
 
 Values = Mapping[str, Value]
 

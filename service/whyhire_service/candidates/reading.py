@@ -7,13 +7,9 @@ import sqlalchemy as sa
 from whyhire.intake.conversion import Value
 from whyhire.intake.record import read_id
 from whyhire.spec import Spec
-from whyhire_db.stores.candidates import candidates, outcomes, profiles, ranking
-from whyhire_db.stores.candidates.candidates import Candidate
-from whyhire_db.stores.candidates.outcomes import Outcome
-from whyhire_db.stores.candidates.profiles import Profile
-from whyhire_db.stores.candidates.ranking import Listed
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import candidates, outcomes, profiles, ranking
 from whyhire_service.context import Context, Permission, requires
+from whyhire_service.records import Candidate, Listed, Outcome, Pool, Profile
 
 CandidateRef = str | int  # an outside id, or our own key
 

@@ -13,10 +13,10 @@ from whyhire_db.stores.candidates import candidates, personal_data, profiles
 from whyhire_db.stores.integrations import greenhouse
 from whyhire_db.stores.jobs import files
 from whyhire_db.stores.pools import log
-from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.stores.results import results
 from whyhire_service.candidates.reading import CandidateRef, find
 from whyhire_service.context import Context, Permission, requires
+from whyhire_service.records import Pool
 
 
 @requires(Permission.PROTECTED)

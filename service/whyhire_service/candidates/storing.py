@@ -12,19 +12,15 @@ import sqlalchemy as sa
 from whyhire.errors import IntakeError, RequestError
 from whyhire.intake.conversion import profile_columns
 from whyhire.intake.record import read_id, read_record
-from whyhire_db.stores.candidates import candidates, outcomes, profiles
 from whyhire_db.stores.candidates.candidates import Held, Upserts
-from whyhire_db.stores.candidates.profiles import Layout, Packed, Profile
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.candidates.profiles import Layout, Packed
+from whyhire_db.stores.index import candidates, jobs, models, outcomes, pools, profiles
 from whyhire_service.candidates.decisions import Decisions, Origin
 from whyhire_service.candidates.merging import Merge
 from whyhire_service.context import Context, Permission, Receipt, requires
 from whyhire_service.queue.requests import Scoring
 from whyhire_service.queue.submit import submit
+from whyhire_service.records import Job, Options, Pool, Profile
 
 
 @dataclass(frozen=True)

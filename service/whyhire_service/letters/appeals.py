@@ -3,11 +3,9 @@
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, NotFoundError, RequestError
-from whyhire_db.stores.candidates import appeals, candidates, letters
-from whyhire_db.stores.candidates.appeals import Appeal
-from whyhire_db.stores.candidates.letters import Letter
-from whyhire_db.stores.pools import log, pools
+from whyhire_db.stores.index import appeals, candidates, letters, log, pools
 from whyhire_service.context import Context, Permission, Service, requires
+from whyhire_service.records import Appeal, Letter
 
 KINDS = ("correction", "review")
 MOST_WAITING = 5  # for one candidate

@@ -8,14 +8,12 @@ import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, NotFoundError, RequestError
 from whyhire_db.stores.access.keys import new_token
-from whyhire_db.stores.candidates import candidates, letters
-from whyhire_db.stores.candidates.letters import Letter
-from whyhire_db.stores.pools import audits
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import audits, candidates, letters
 from whyhire_service.candidates.review import CandidateState, Scored, lock_as_seen, read_state
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.letters.text import DEFAULT_TEMPLATE, check_template, cited, compose
 from whyhire_service.pools.pools import require_revision
+from whyhire_service.records import Letter, Pool
 
 LINK_DAYS = (7, 30, 90)
 

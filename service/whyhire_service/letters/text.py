@@ -8,9 +8,8 @@ from whyhire.advice.records import Advice
 from whyhire.errors import RequestError
 from whyhire.explain.reasons import TOP, Factor
 from whyhire.spec import Spec
-from whyhire_db.stores.candidates.outcomes import Outcome
-from whyhire_db.stores.results.results import Result
 from whyhire_service.candidates.review import Scored
+from whyhire_service.records import Outcome, Result
 
 MAX_LENGTH = 20_000
 PLACEHOLDERS = {

@@ -4,13 +4,11 @@ import pandas as pd
 
 from whyhire.errors import NotFoundError
 from whyhire.spec import Spec
-from whyhire_db.stores.candidates import profiles, ranking
-from whyhire_db.stores.jobs import files, jobs
-from whyhire_db.stores.pools import models
-from whyhire_db.stores.pools.models import Version
+from whyhire_db.stores.index import files, jobs, models, profiles, ranking
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.jobs import JobStatus, blocked_reason
 from whyhire_service.queue.requests import Plotting
+from whyhire_service.records import Version
 
 SCORE_SAMPLE = ranking.SAMPLE
 _PROFILE_SAMPLE = 300

@@ -14,14 +14,11 @@ from whyhire.errors import ConflictError, RequestError
 from whyhire.records import Record
 from whyhire.spec import Spec
 from whyhire_db.engine import after_commit
-from whyhire_db.stores.candidates import personal_data
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.pools.models import Version
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.pools.settings import PoolSettings
+from whyhire_db.stores.index import models, personal_data, pools
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.pools.spec_edits import apply_spec
 from whyhire_service.queue.backfill import ensure_scored
+from whyhire_service.records import Pool, PoolSettings, Version
 
 
 @dataclass(frozen=True)

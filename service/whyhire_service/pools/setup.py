@@ -7,12 +7,12 @@ from typing import BinaryIO
 from whyhire.errors import ConflictError, NotFoundError
 from whyhire.intake.draft import peek
 from whyhire.spec import Spec
-from whyhire_db.stores.jobs import drafts, files
-from whyhire_db.stores.jobs.jobs import Job
+from whyhire_db.stores.index import drafts, files
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.imports import receive, submit_upload
 from whyhire_service.pools.pools import add_pool
 from whyhire_service.queue.requests import Importing
+from whyhire_service.records import Job
 
 _GONE = (
     "This upload is no longer here. Uploads are deleted once imported, and after a day. "

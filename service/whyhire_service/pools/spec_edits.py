@@ -14,11 +14,10 @@ from whyhire.intake.headers import header_key
 from whyhire.intake.words import decide
 from whyhire.spec import Feature, Outcome, Spec
 from whyhire.values import fold
-from whyhire_db.stores.candidates import candidates, outcomes, profiles
 from whyhire_db.stores.candidates.candidates import Upserts
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import candidates, models, outcomes, pools, profiles
 from whyhire_service.pools.specs import intake_spec
+from whyhire_service.records import Pool
 
 _CHUNK = 20_000
 _RENAME = "To collect it afresh, give the column a new name in the spec and in your files."

@@ -5,9 +5,8 @@ import sqlalchemy as sa
 from whyhire.errors import ConflictError
 from whyhire.spec import Spec
 from whyhire.values import fold
-from whyhire_db.stores.pools import models
-from whyhire_db.stores.pools.models import Version
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import models
+from whyhire_service.records import Pool, Version
 
 
 def rollback_trail(conn: sa.Connection, pool: Pool) -> list[Version]:

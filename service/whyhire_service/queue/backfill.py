@@ -2,14 +2,10 @@
 
 import sqlalchemy as sa
 
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools import models
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.results import pending
-from whyhire_db.stores.results.advice import Options
+from whyhire_db.stores.index import jobs, models, pending
 from whyhire_service.queue.requests import KINDS, Scoring
 from whyhire_service.queue.submit import enqueue_chunks, submit
+from whyhire_service.records import Job, Options, Pool
 
 _SCORING = [name for name, kind in KINDS.items() if kind.request is Scoring]
 

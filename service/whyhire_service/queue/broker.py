@@ -33,9 +33,9 @@ def require_torch() -> None:
         raise RequestError('This needs torch. In the checkout, run: pip install ".[neural]"')
 
 
-def make_celery(settings: Settings, *, impatient: bool) -> Celery:
-    """An `impatient` app only publishes, and gives up on a silent broker within a second."""
-    app = Celery("whyhire", set_as_current=not impatient, fixups=[])
+def make_celery(settings: Settings, *, fail_fast: bool) -> Celery:
+    """A `fail_fast` app only publishes, and gives up on a silent broker within a second."""
+    app = Celery("whyhire", set_as_current=not fail_fast, fixups=[])
     app.conf.update(
         accept_content=["json"],
         broker_connection_max_retries=None,
@@ -63,7 +63,7 @@ def make_celery(settings: Settings, *, impatient: bool) -> Celery:
             "queue_order_strategy": "priority",
             "ack_emulation": False,  # the sweeper publishes again what a lost worker had taken
         }
-        if impatient:
+        if fail_fast:
             options |= {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}
         else:
             options |= {"socket_keepalive": True, "socket_timeout": 30}
@@ -79,7 +79,7 @@ class Broker:
     def __init__(self, settings: Settings) -> None:
         self.subscribed = False  # whether this process hears of jobs that are done
         self._url = settings.broker_url
-        self._celery = make_celery(settings, impatient=True)
+        self._celery = make_celery(settings, fail_fast=True)
         self._retry_at = self._notify_at = 0.0
         self._subscriber: threading.Thread | None = None
 

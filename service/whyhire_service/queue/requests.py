@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from whyhire.records import Record
-from whyhire_db.stores.results.advice import Options
+from whyhire_service.records import Options
 
 
 class Scoring(Record):

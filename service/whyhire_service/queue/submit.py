@@ -9,12 +9,9 @@ import sqlalchemy as sa
 from whyhire.records import Record
 from whyhire_db.bulk import Ids, compact
 from whyhire_db.engine import after_commit
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.jobs.jobs import Job
-from whyhire_db.stores.pools import models
-from whyhire_db.stores.pools.models import Version
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import jobs, models
 from whyhire_service.queue.requests import KINDS, Scoring
+from whyhire_service.records import Job, Pool, Version
 
 FEW = 100  # candidates; a job about more goes on the bulk queue
 # Candidates in a chunk: under a tenth of a second of writing, which is how long others may wait.

@@ -3,12 +3,12 @@
 import logging
 from contextlib import suppress
 
-from whyhire_db.stores.jobs import backlog, jobs
+from whyhire_db.stores.index import backlog, jobs
 from whyhire_db.stores.jobs.jobs import LostClaimError
 from whyhire_service.context import Service
 
-_EMPTY_QUEUE_PATIENCE = 2
-_BACKLOG_PATIENCE = 60
+_EMPTY_QUEUE_TIMEOUT = 2
+_BACKLOG_TIMEOUT = 60
 logger = logging.getLogger(__name__)
 
 
@@ -34,9 +34,9 @@ def publish_again(service: Service) -> None:
         if (depth := service.broker.depth(queue)) is None:
             return
         # A job that waits while its queue is empty has certainly lost its message.
-        patience = _BACKLOG_PATIENCE if depth else _EMPTY_QUEUE_PATIENCE
+        timeout = _BACKLOG_TIMEOUT if depth else _EMPTY_QUEUE_TIMEOUT
         with service.write() as conn:
-            overdue = backlog.overdue(conn, queue, patience, backoff=depth > 0)
+            overdue = backlog.overdue(conn, queue, timeout, backoff=depth > 0)
         if overdue:
             logger.info("Publishing %d waiting jobs again", len(overdue), extra={"queue": queue})
             if not service.broker.publish((job_id, queue) for job_id in overdue):

@@ -18,8 +18,8 @@ from whyhire_service.queue.broker import Broker
 
 MAX_SECONDS = 60
 MAX_WAITERS = 192  # the server has more threads than this, so other requests are still served
-# Between questions the thread rests for a hundredth of the shortest wait so far, within these.
-_SHORTEST_REST, _LONGEST_REST = 0.0007, 0.025
+# Between polls the thread sleeps for a hundredth of the shortest wait so far, within these.
+_SHORTEST_POLL, _LONGEST_POLL = 0.0007, 0.025
 
 
 class Watcher:
@@ -42,7 +42,7 @@ class Watcher:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._watch, daemon=True)
                 self._thread.start()
-        first = min(seconds, _LONGEST_REST * self._broker.subscribed)
+        first = min(seconds, _LONGEST_POLL * self._broker.subscribed)
         if not ended.wait(first):
             self._joined.set()
             ended.wait(seconds - first)
@@ -61,21 +61,21 @@ class Watcher:
     def _watch(self) -> None:
         while self._joined.wait():
             with suppress(sa.exc.SQLAlchemyError), self._db.read() as conn:
-                while self.serving() and self._ask(conn):
+                while self.serving() and self._poll(conn):
                     pass
                 if self.serving():
                     continue
             self._joined.clear()
             self._release(*list(self._waiters))
 
-    def _ask(self, conn: sa.Connection) -> bool:
+    def _poll(self, conn: sa.Connection) -> bool:
         self._joined.clear()
         if not (waiters := self._waiters.copy()):
             return False
         youngest = time.monotonic() - max(since for _, since in waiters.values())
-        shortest = _LONGEST_REST if self._broker.subscribed else _SHORTEST_REST
+        shortest = _LONGEST_POLL if self._broker.subscribed else _SHORTEST_POLL
         running = jobs.unfinished_among(conn, {job_id for job_id, _ in waiters.values()})
         self._release(*(ended for ended, (job_id, _) in waiters.items() if job_id not in running))
         if running:
-            self._joined.wait(min(max(youngest / 100, shortest), _LONGEST_REST))
+            self._joined.wait(min(max(youngest / 100, shortest), _LONGEST_POLL))
         return True

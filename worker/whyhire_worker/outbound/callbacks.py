@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from urllib3.util import make_headers
 
 from whyhire.errors import RequestError
-from whyhire_db.stores.integrations import greenhouse
-from whyhire_db.stores.integrations.greenhouse import Order
+from whyhire_db.stores.index import greenhouse
 from whyhire_service import targets
 from whyhire_service.context import Service
+from whyhire_service.records import Order
 from whyhire_service.settings import Settings
 from whyhire_worker.outbound.sending import LEASE_SECONDS, Attempt, next_attempt, send
 

@@ -10,9 +10,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from whyhire_db.stores.access import receipts
-from whyhire_db.stores.integrations import greenhouse, outbox, webhooks
-from whyhire_db.stores.pools import pools
+from whyhire_db.stores.index import greenhouse, outbox, pools, receipts, webhooks
 from whyhire_service.context import Service
 from whyhire_service.maintenance import DAY
 from whyhire_worker.outbound.callbacks import call_back

@@ -7,12 +7,9 @@ import orjson
 import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError
-from whyhire_db.stores.integrations import outbox
+from whyhire_db.stores.index import audits, feed, jobs, outbox
 from whyhire_db.stores.integrations.outbox import Message
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.pools import audits
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.results import feed
+from whyhire_service.records import Pool
 
 
 def payload(conn: sa.Connection, pool: Pool, message: Message) -> bytes | None:

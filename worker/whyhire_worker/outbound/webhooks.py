@@ -7,12 +7,10 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from standardwebhooks import Webhook as Signer
 
-from whyhire_db.stores.integrations import outbox, webhooks
+from whyhire_db.stores.index import jobs, log, outbox, pools, webhooks
 from whyhire_db.stores.integrations.outbox import Message
-from whyhire_db.stores.integrations.webhooks import Webhook
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.pools import log, pools
 from whyhire_service.context import Service
+from whyhire_service.records import Webhook
 from whyhire_service.settings import Settings
 from whyhire_worker.outbound.payloads import payload
 from whyhire_worker.outbound.sending import LEASE_SECONDS, Attempt, next_attempt, send

@@ -1,7 +1,7 @@
 """The row-level export for an independent auditor."""
 
 from whyhire.reports.export import export_rows
-from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.index import models, pools
 from whyhire_service import datasets
 from whyhire_service.pools.specs import audit_spec
 from whyhire_service.queue.requests import OfModel

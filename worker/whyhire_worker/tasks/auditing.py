@@ -1,6 +1,6 @@
 """Auditing a model, or a pool's recorded decisions while it has none."""
 
-from whyhire_db.stores.pools import audits, log, models, pools
+from whyhire_db.stores.index import audits, log, models, pools
 from whyhire_service.queue.requests import Auditing
 from whyhire_worker.auditing import audit_pool, audit_with_alternatives
 from whyhire_worker.loading import load, with_gan

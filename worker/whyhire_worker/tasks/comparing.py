@@ -1,6 +1,6 @@
 """Measuring the four advice methods on a pool's own candidates."""
 
-from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.index import models, pools
 from whyhire_service import datasets
 from whyhire_service.queue.requests import OfModel
 from whyhire_training.compare_advice import compare

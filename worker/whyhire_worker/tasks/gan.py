@@ -1,6 +1,6 @@
 """Training a model version's GAN."""
 
-from whyhire_db.stores.pools import models
+from whyhire_db.stores.index import models
 from whyhire_service.queue.requests import OfModel
 from whyhire_worker.loading import with_gan
 from whyhire_worker.runner import Run

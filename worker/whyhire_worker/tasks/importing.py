@@ -12,8 +12,7 @@ import sqlalchemy as sa
 from whyhire.errors import IntakeError
 from whyhire.intake.batches import Batch, read_batches
 from whyhire.spec import Spec
-from whyhire_db.stores.jobs import files, jobs
-from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.index import files, jobs, models, pools
 from whyhire_service import imports
 from whyhire_service.candidates.storing import required_features
 from whyhire_service.queue.backfill import bulk_scoring, ensure_scored_within

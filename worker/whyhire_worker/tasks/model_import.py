@@ -1,7 +1,7 @@
 """Taking in a CatBoost model that was trained elsewhere."""
 
 from whyhire.audit.verdict import Verdict
-from whyhire_db.stores.pools import pools
+from whyhire_db.stores.index import pools
 from whyhire_service import datasets
 from whyhire_service.queue.requests import Training
 from whyhire_training import import_catboost

@@ -3,8 +3,7 @@
 import pandas as pd
 
 from whyhire.reports.plots import draw
-from whyhire_db.stores.candidates import candidates, profiles, ranking
-from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.index import candidates, models, pools, profiles, ranking
 from whyhire_service import datasets
 from whyhire_service.queue.requests import Plotting
 from whyhire_worker.job_files import finish_with_file

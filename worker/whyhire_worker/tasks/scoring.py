@@ -9,14 +9,11 @@ import sqlalchemy as sa
 
 from whyhire_db.bulk import Ids, compact
 from whyhire_db.stores.candidates.profiles import Batch
-from whyhire_db.stores.jobs import backlog, jobs
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.pools.models import Version
-from whyhire_db.stores.pools.pools import Pool
-from whyhire_db.stores.results import advice, feed, pending
+from whyhire_db.stores.index import advice, backlog, feed, jobs, models, pending, pools
 from whyhire_db.stores.results.pending import StaleWriteError
 from whyhire_service.queue.requests import Scoring
 from whyhire_service.queue.submit import enqueue_chunks
+from whyhire_service.records import Pool, Version
 from whyhire_worker.loading import load, with_gan
 from whyhire_worker.runner import Run, StartOverError
 

@@ -7,12 +7,12 @@ import sqlalchemy as sa
 from whyhire.audit.verdict import Verdict
 from whyhire.model.model import Model
 from whyhire.spec import Spec
-from whyhire_db.stores.pools import models, pools
-from whyhire_db.stores.pools.pools import Pool
+from whyhire_db.stores.index import models, pools
 from whyhire_service import datasets
 from whyhire_service.datasets import Dataset
 from whyhire_service.pools.specs import training_spec
 from whyhire_service.queue.requests import Training
+from whyhire_service.records import Pool
 from whyhire_training import train
 from whyhire_worker.admission import Challenger, admit, gate, prepare
 from whyhire_worker.auditing import audit_pool, audit_with_alternatives

@@ -3,9 +3,7 @@
 import numpy as np
 
 from whyhire.errors import NotFoundError
-from whyhire_db.stores.candidates import profiles
-from whyhire_db.stores.jobs import jobs
-from whyhire_db.stores.pools import models, pools
+from whyhire_db.stores.index import jobs, models, pools, profiles
 from whyhire_service.queue.requests import WhatIf
 from whyhire_worker.loading import load
 from whyhire_worker.runner import Run

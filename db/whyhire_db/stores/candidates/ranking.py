@@ -59,14 +59,14 @@ def ranked(
     keys: list[int] = []
     size = limit
     while len(keys) < limit and (part := list(islice(stream, size))):
-        current = dict(_pointed(conn, model.id, [key for key, _, _ in part]))
+        current = dict(_scored_by(conn, model.id, [key for key, _, _ in part]))
         keys += [key for key, version, _ in part if current.get(key) == version]
         size = min(2 * size, SAMPLE)
     listed = _listed(conn, _I.candidate_id.in_(keys[:limit]), limit)
     return sorted(listed, key=lambda row: (-(row.score or 0), row.key))
 
 
-def _pointed(conn: sa.Connection, model_id: int, keys: Ids) -> list[Row]:
+def _scored_by(conn: sa.Connection, model_id: int, keys: Ids) -> list[Row]:
     """The key and profile version of those whose current result is this model's, in order."""
     query = sa.select(_C.id, _C.result_version).where(_C.result_model_id == model_id)
     return fetch(conn, query.where(among(_C.id, keys)).order_by(_C.id))
@@ -101,8 +101,8 @@ def sample_scores(conn: sa.Connection, pool: Pool) -> list[float]:
     """The live model's scores: everyone's, or those of `SAMPLE` candidates in a larger pool."""
     if (model_id := pool.live_model_id) is None:
         return []
-    pointed = _pointed(conn, model_id, sample_keys(pool, SAMPLE, _RUN))
-    scores = blocks.scores(conn, model_id, *by_column(pointed, 2))
+    scored = _scored_by(conn, model_id, sample_keys(pool, SAMPLE, _RUN))
+    scores = blocks.scores(conn, model_id, *by_column(scored, 2))
     return scores[~np.isnan(scores)].tolist()
 
 

@@ -50,7 +50,7 @@ def _new_messages(conn: sa.Connection, webhook: Webhook, pool: Pool) -> list[Mes
             rows = conn.execute(query.where(moment >= webhook.created_at, ~queued).limit(1000))
             found += [(event, id_, at) for id_, at in rows]
     if RESULTS in webhook.events and webhook.position < pool.feed_position:
-        until = feed.reach(conn, pool, webhook.position, webhook.batch_size)
+        until = feed.page_end(conn, pool, webhook.position, webhook.batch_size)
         found.append((RESULTS, f"{webhook.position}-{until}", time.time()))
     return [Message(f"msg_{jobs.new_id()}", *fields) for fields in found]
 

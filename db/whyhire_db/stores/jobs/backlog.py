@@ -16,13 +16,13 @@ def expired(conn: sa.Connection) -> list[Job]:
     return [Job(*row) for row in conn.execute(query)]
 
 
-def overdue(conn: sa.Connection, queue: str, patience: float, *, backoff: bool) -> list[str]:
+def overdue(conn: sa.Connection, queue: str, timeout: float, *, backoff: bool) -> list[str]:
     """Mark as published, and return, the waiting jobs whose messages may have been lost.
 
     A backlog looks like loss, so with `backoff` the wait grows with each publication.
     """
     now = time.time()
-    wait = patience * _J.publications * _J.publications if backoff else patience
+    wait = timeout * _J.publications * _J.publications if backoff else timeout
     due = sa.select(_J.id).where(_J.state == "queued", _J.queue == queue, ~HELD)
     due = due.where(_J.published_at + wait < now).order_by(_J.created_at).limit(5000)
     if ids := list(conn.scalars(due.with_for_update(skip_locked=True))):

@@ -25,13 +25,14 @@ class Options(Record):
     alternatives: int = Field(default=0, ge=0, le=3)
     limits: dict[str, Limit] = {}
 
-    def own(self) -> str | None:
+    def overrides(self) -> str | None:
+        """As JSON, the options that differ from the defaults, the method aside."""
         ordered = self.model_copy(update={"limits": dict(sorted(self.limits.items()))})
         text = ordered.model_dump_json(exclude={"method"}, exclude_defaults=True)
         return None if text == "{}" else text
 
     def columns(self, model: Version) -> dict[str, str]:
-        digest = sha256(own.encode()).hexdigest()[:32] if (own := self.own()) else ""
+        digest = sha256(text.encode()).hexdigest()[:32] if (text := self.overrides()) else ""
         return {"method": self.method or model.card.advice_method or "", "limits": digest}
 
 
@@ -43,7 +44,7 @@ def add(
         "candidate_id": batch.keys,
         "version": batch.versions,
         **options.columns(model),
-        "options": options.own(),
+        "options": options.overrides(),
         "target": [item.target for item in given],
         "body": [item.model_dump_json(exclude_defaults=True) for item in given],
     }
@@ -59,7 +60,7 @@ def read(
     return {(key, version): Advice.model_validate_json(body) for key, version, body in rows}
 
 
-def given(conn: sa.Connection, pool: Pool, model: Version, most: int) -> dict[int, Advice]:
+def with_changes(conn: sa.Connection, pool: Pool, model: Version, most: int) -> dict[int, Advice]:
     """The default advice on the newest candidates' newest profiles, where it names a change."""
     query = sa.select(_A.candidate_id, _A.body).filter_by(**Options().columns(model))
     newest = (candidates.c.id == _A.candidate_id) & (candidates.c.version == _A.version)

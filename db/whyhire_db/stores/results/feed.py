@@ -77,15 +77,15 @@ def read(conn: sa.Connection, pool: Pool, after: int, limit: int) -> Page:
         raise RequestError(_UNKNOWN_CURSOR)
     entries: list[tuple[int, Result | Erasure]] = []
     while not entries and after < pool.feed_position:
-        until = reach(conn, pool, after, limit)
+        until = page_end(conn, pool, after, limit)
         entries, after = _between(conn, pool.id, after, until), until
     return Page(entries, after)
 
 
-def reach(conn: sa.Connection, pool: Pool, after: int, limit: int) -> int:
+def page_end(conn: sa.Connection, pool: Pool, after: int, limit: int) -> int:
     """The cursor that is at most `limit` entries further on, for one that is short of the end."""
     until = min(after + min(limit, MOST_IN_A_ROW), pool.feed_position)
-    last = sa.select(sa.func.max(_F.last_position)).where(*_holding(pool.id, after, until))
+    last = sa.select(sa.func.max(_F.last_position)).where(*_rows_between(pool.id, after, until))
     if reached := conn.scalar(last):
         return min(until, reached)
     # The next position is in a gap, and a row with no entries marks the other side.
@@ -108,7 +108,7 @@ def position(pool: Pool, cursor: str) -> int:
     return int(number) if owner == str(pool.id) and number.isdecimal() and len(number) < 19 else -1
 
 
-def _holding(pool_id: int, after: int, until: int) -> tuple[sa.ColumnElement[bool], ...]:
+def _rows_between(pool_id: int, after: int, until: int) -> tuple[sa.ColumnElement[bool], ...]:
     return (
         _F.pool_id == pool_id,
         _F.last_position.between(after + 1, until + MOST_IN_A_ROW),
@@ -120,7 +120,7 @@ def _between(
     conn: sa.Connection, pool_id: int, after: int, until: int
 ) -> list[tuple[int, Result | Erasure]]:
     query = sa.select(_F.first_position, _F.model_id, _F.entries)
-    query = query.where(*_holding(pool_id, after, until))
+    query = query.where(*_rows_between(pool_id, after, until))
     by_model: dict[int | None, dict[int, tuple[int, int]]] = {}
     for first, model_id, packed in conn.execute(query).all():
         skipped = max(after + 1 - first, 0)
