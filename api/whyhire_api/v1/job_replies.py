@@ -8,10 +8,7 @@ from typing import Any
 from flask import Response, g
 from pydantic import BaseModel, ConfigDict, Field
 
-from whyhire_api.bodies import (
-    reply,
-    request,
-)
+from whyhire_api.bodies import reply, request
 from whyhire_api.routing import IDEMPOTENCY_KEY
 from whyhire_service import jobs, records
 from whyhire_service.context import Context

@@ -8,11 +8,7 @@ from pydantic import Field, model_validator
 from whyhire.advice.records import Limit
 from whyhire.explain.methods import METHODS
 from whyhire.reports import plots
-from whyhire_api.bodies import (
-    Cell,
-    Id,
-    Input,
-)
+from whyhire_api.bodies import Cell, Id, Input
 from whyhire_api.routing import CANDIDATE, POOL, Routes
 from whyhire_api.v1.job_replies import QUEUES_A_JOB, Job, accepted
 from whyhire_service import orders, records

@@ -11,9 +11,7 @@ import pandas as pd
 import whyhire_training
 from whyhire import Model, Spec, read_table
 from whyhire.errors import RequestError
-
-OUT = click.Path(dir_okay=False, path_type=Path)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from whyhire_cli.paths import FILE
 
 
 def model_options(command: Callable[..., None]) -> Any:
@@ -22,11 +20,11 @@ def model_options(command: Callable[..., None]) -> Any:
         click.option(
             "--model",
             "model_path",
-            type=_FILE,
+            type=FILE,
             help="A saved model or a CatBoost .cbm file. Without it, one is trained on FILE.",
         ),
-        click.option("--spec", "spec_path", type=_FILE, required=True, help="The pool's spec."),
-        click.argument("file", type=_FILE),
+        click.option("--spec", "spec_path", type=FILE, required=True, help="The pool's spec."),
+        click.argument("file", type=FILE),
     ):
         command = option(command)
     return command

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import click
@@ -29,17 +28,11 @@ _LARGE_FILE = 10 * 2**20  # bytes; for less, a second worker would still be star
 _SHOWN = 10
 
 
-@dataclass(frozen=True)
-class Choices:
-    seed: int = 0
-    advice: bool = True
-    method: str | None = None
-    skip_bad_rows: bool = False
-
-
-def run_file(ctx: Context, file: Path, spec: Spec, out: Path, choices: Choices) -> str:
+def run_file(
+    ctx: Context, file: Path, spec: Spec, out: Path, training: Training, skip_bad_rows: bool = False
+) -> str:
     """Import, train, audit, score and advise, writing to `out`. Returns the pool's name."""
-    neural = choose_method(spec.model.kind, choices.method) != "exact"
+    neural = choose_method(spec.model.kind, training.method) != "exact"
     if neural:
         require_torch()
     out.mkdir(parents=True, exist_ok=True)
@@ -57,10 +50,9 @@ def run_file(ctx: Context, file: Path, spec: Spec, out: Path, choices: Choices) 
         with file.open("rb") as stream:
             job = imports.import_file(ctx, name, stream, Importing())
         job = follow(ctx, job, "Importing", keep_going)
-        _report_bad_rows(ctx, job, out, choices.skip_bad_rows)
-        request = Training(seed=choices.seed, advice=choices.advice, method=choices.method)
-        follow(ctx, orders.train(ctx, name, request), "Training and scoring", keep_going)
-        _write_outputs(ctx, name, out, Options(method=choices.method))
+        _report_bad_rows(ctx, job, out, skip_bad_rows)
+        follow(ctx, orders.train(ctx, name, training), "Training and scoring", keep_going)
+        _write_outputs(ctx, name, out, Options(method=training.method))
     return name
 
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from whyhire_cli.paths import FILE
 from whyhire_cli.service import admin
 from whyhire_cli.terminal.tables import format_time
 from whyhire_service import backups
@@ -16,7 +17,7 @@ After it, create new keys, renew the letter links, and resume the webhooks that 
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 @click.option(
     "--replay-from",
     metavar="SOURCE",

@@ -10,23 +10,23 @@ from whyhire.audit.records import Audit
 from whyhire.audit.run import run_audit
 from whyhire.errors import IntakeError, RequestError
 from whyhire.reports.files import audit_files
+from whyhire_cli.paths import FILE, OUT_FOLDER
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _DATE = click.DateTime(["%Y-%m-%d"])
 
 
 @click.command("audit")
-@click.argument("file", type=_FILE)
-@click.option("--spec", "spec_path", type=_FILE, required=True, help="The pool's spec.")
+@click.argument("file", type=FILE)
+@click.option("--spec", "spec_path", type=FILE, required=True, help="The pool's spec.")
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=OUT_FOLDER,
     required=True,
     help="The folder for report.html, audit.json and the summary tables.",
 )
 @click.option("--score", metavar="COLUMN", help="Also audit another tool's scores in this column.")
 @click.option("--first-used", type=_DATE, help="The day on which that tool was first used.")
-@click.option("--previous", type=_FILE, help="An earlier audit.json, to measure drift from.")
+@click.option("--previous", type=FILE, help="An earlier audit.json, to measure drift from.")
 def command(
     file: Path,
     spec_path: Path,

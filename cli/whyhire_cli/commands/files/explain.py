@@ -10,7 +10,8 @@ from whyhire.explain.explanation import Explanation
 from whyhire.explain.methods import METHODS
 from whyhire.model.bundle import to_bytes
 from whyhire.reports.spreadsheet import to_csv
-from whyhire_cli.local.model_options import OUT, load, model_options, write
+from whyhire_cli.local.model_options import load, model_options, write
+from whyhire_cli.paths import OUT_FILE
 
 _PRINTED = 3
 
@@ -19,8 +20,10 @@ _PRINTED = 3
 @model_options
 @click.option("--method", type=click.Choice(METHODS), help="By default, exact where it applies.")
 @click.option("--id", "ids", multiple=True, help="Explain only this candidate. May be repeated.")
-@click.option("--out", type=OUT, help="A CSV file for the scores and SHAP values.")
-@click.option("--save-model", type=OUT, help="Also save the model; as CatBoost's if named .cbm.")
+@click.option("--out", type=OUT_FILE, help="A CSV file for the scores and SHAP values.")
+@click.option(
+    "--save-model", type=OUT_FILE, help="Also save the model; as CatBoost's if named .cbm."
+)
 def command(
     file: Path,
     spec_path: Path,

@@ -6,10 +6,11 @@ import click
 
 from whyhire.intake.draft import draft_spec
 from whyhire.spec import FileHints
+from whyhire_cli.paths import FILE
 
 
 @click.command("init")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 @click.option("--outcome", required=True, metavar="COLUMN", help="The column of past decisions.")
 @click.option(
     "--positive",

@@ -6,13 +6,14 @@ import click
 
 from whyhire.errors import RequestError
 from whyhire.reports.plots import KINDS, LOCAL_KINDS, check_plot, draw
-from whyhire_cli.local.model_options import OUT, load, model_options, write
+from whyhire_cli.local.model_options import load, model_options, write
+from whyhire_cli.paths import OUT_FILE
 
 
 @click.command("plot")
 @model_options
 @click.option("--kind", type=click.Choice(KINDS), default="beeswarm", show_default=True)
-@click.option("--out", type=OUT, required=True, help="The picture, ending in .svg or .png.")
+@click.option("--out", type=OUT_FILE, required=True, help="The picture, ending in .svg or .png.")
 @click.option("--id", "candidate", help="The candidate, for waterfall and local_bar.")
 @click.option("--feature", help="The feature, for dependence. By default, the most important.")
 def command(

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from whyhire_cli.paths import FILE, OUT_FILE
 from whyhire_cli.service import admin
 from whyhire_cli.terminal.progress import follow
 from whyhire_cli.terminal.tables import format_time, print_rows
@@ -58,7 +59,7 @@ def _promote(pool: str, version: int | None, reason: str) -> None:
 
 @command.command("import")
 @click.argument("pool")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 def import_(pool: str, file: Path) -> None:
     """Take in and audit a CatBoost .cbm model. Needs a running worker."""
     ctx = admin()
@@ -72,7 +73,7 @@ def import_(pool: str, file: Path) -> None:
 @command.command()
 @click.argument("pool")
 @click.argument("version", type=int)
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=OUT_FILE)
 def export(pool: str, version: int, file: Path) -> None:
     """Write a version as a bundle, or as CatBoost's own file if FILE ends in .cbm."""
     file.write_bytes(models.export_model(admin(), pool, version, trees_only=file.suffix == ".cbm"))

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from whyhire.spec import Spec
+from whyhire_cli.paths import FILE, OUT_FILE
 from whyhire_cli.service import admin
 from whyhire_cli.terminal.imports import print_import
 from whyhire_cli.terminal.progress import follow
@@ -36,7 +37,7 @@ def put(name: str, spec: Path) -> None:
 
 @command.command("import")
 @click.argument("name")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 @click.option("--automatic", is_flag=True, help="No person decided these: never train on them.")
 @click.option(
     "--correction",
@@ -56,7 +57,7 @@ def import_(name: str, file: Path, automatic: bool, correction: bool) -> None:
 
 @command.command()
 @click.argument("name")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=OUT_FILE)
 def export(name: str, file: Path) -> None:
     """Write the current results to a .csv or .parquet file."""
     pieces = results.export_results(
