@@ -110,7 +110,9 @@ def losses(old, new, where):
 
 
 def all_losses(api, answers):
-    return [loss for path, old in answers.items() for loss in losses(old, answer(api, path), path)]
+    """What a job waits for depends on the workers that run now, and is not stored."""
+    found = (loss for path, old in answers.items() for loss in losses(old, answer(api, path), path))
+    return [loss for loss in found if ".waiting_for: " not in loss]
 
 
 def test_the_first_migration_is_as_released():
@@ -219,8 +221,7 @@ def test_a_released_backup_restores(kind, facts, empty_url, tmp_path):
             if not re.search(rf"/keys|/webhooks|/results\?|/{facts['told']}/export", path)
         }
         api = Caller(service)
-        # It also forgets which workers were running.
-        assert [loss for loss in all_losses(api, kept) if "waiting_for" not in str(loss)] == []
+        assert all_losses(api, kept) == []
         [webhook] = api.get(f"{POOL}/webhooks").json["webhooks"]
         assert "restored" in webhook["disabled"]
 

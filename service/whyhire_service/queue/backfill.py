@@ -23,6 +23,8 @@ def unscored(conn: sa.Connection, pool: Pool) -> list[int]:
     spans: list[tuple[int, int]] = []
     listed: set[int] = set()
     for request in map(Scoring.model_validate, jobs.pending_requests(conn, pool.id, _SCORING)):
+        if request.advice and request.advice.method not in (None, "exact"):
+            continue  # it needs a GPU worker, and no score waits for one
         if request.span is None and request.keys is None:
             return []  # it is about everyone
         if request.model_id in (None, model_id):

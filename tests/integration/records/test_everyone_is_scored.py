@@ -18,7 +18,8 @@ def cancel_while_scoring(pool, start):
     job = start().location
     pool.service.drain()
     assert pool.api.post(f"{job}/cancel").json["state"] == "cancelled"
-    pool.api.post(f"{POOL}/resume")
+    with pool.service.write() as conn:  # resuming would itself score them
+        conn.execute(sa.text("UPDATE pools SET paused = false"))
     return job
 
 
@@ -31,7 +32,7 @@ def run_the_scheduler(pool):
     pool.service.drain()
 
 
-@pytest.mark.parametrize("then", ["retry", "send again", "scheduler"])
+@pytest.mark.parametrize("then", ["retry", "send again", "resume", "scheduler"])
 def test_an_import_cancelled_while_scoring_leaves_nobody_unscored(live, then):
     job = cancel_while_scoring(live, lambda: live.upload(NEWCOMERS))
     assert len(unscored(live)) == 30
@@ -39,6 +40,9 @@ def test_an_import_cancelled_while_scoring_leaves_nobody_unscored(live, then):
         live.api.finish(live.api.post(f"{job}/retry"))
     elif then == "send again":
         live.send(NEWCOMERS)
+    elif then == "resume":
+        live.api.post(f"{POOL}/resume")
+        live.service.drain()
     else:
         run_the_scheduler(live)
     assert unscored(live) == []
@@ -55,6 +59,14 @@ def test_a_training_cancelled_after_its_promotion_leaves_nobody_unscored(pool, t
         run_the_scheduler(pool)
     assert unscored(pool) == []
     assert len(pool.get("/models")["models"]) == 1
+
+
+def test_no_score_waits_for_a_gpu_worker(live):
+    cancel_while_scoring(live, lambda: live.upload(NEWCOMERS))
+    live.api.post(f"{POOL}/jobs", {"kind": "advise", "method": "countergan"})
+    scheduler_pass(live.service)
+    live.service.drain(queues=["bulk"])
+    assert unscored(live) == []
 
 
 def test_the_scheduler_queues_nothing_when_everyone_is_scored(live):
