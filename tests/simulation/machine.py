@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from logging.handlers import BufferingHandler
 from pathlib import Path
+from random import Random
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, stateful, strategies
@@ -26,6 +27,8 @@ from whyhire_service import orders
 from whyhire_service.queue.requests import Training
 
 RUN_LENGTH = 100
+# A step is given one seed, so that it sets for itself how likely each of its details is.
+_SEEDS = strategies.integers(0, 2**32)
 _FACTS = {"identities", "protected", "profiles", "outcomes"}
 
 
@@ -82,14 +85,23 @@ class PoolMachine(stateful.RuleBasedStateMachine):
         self.data_checks = cycle([records.check_training_data, records.check_audit_data])
         self.subjects = cycle(SUBJECTS)
 
-    @stateful.initialize(random=strategies.randoms(use_true_random=True))
-    def start(self, random):
-        template = random.choice(self.starts)
+    @stateful.initialize(seed=_SEEDS)
+    def start(self, seed):
+        self.seed, self.used = seed, Counter()
+        template = Random(seed).choice(self.starts)
         service = Installation(template.service.folder, template.service.postgres, template.service)
         self.world = World(service, template.state, hypothesis.note)
         self.tally.runs += 1
 
-    def take(self, step, random):
+    @stateful.rule(seed=_SEEDS)
+    def any_step(self, seed):
+        """The first rule by name, with which Hypothesis pads a run. Any other would only repeat."""
+        self.take(None, seed)
+
+    def take(self, step, seed):
+        self.used[seed] += 1
+        random = Random(f"{self.seed} {seed} {self.used[seed]}")
+        step = step or random.choices(list(STEPS), list(STEPS.values()))[0]
         self.tally.ran[step.__name__] += 1
         self.tally.had_effect[step.__name__] += bool(step(self.world, random))
 
@@ -130,13 +142,11 @@ class PoolMachine(stateful.RuleBasedStateMachine):
 
 
 def _add_rule(step, name):
-    def rule(self, random):
-        self.take(step, random)
+    def rule(self, seed):
+        self.take(step, seed)
 
     rule.__name__ = name
-    # One seed a step, so that the step itself sets how likely each of its details is.
-    seeded = stateful.rule(random=strategies.randoms(use_true_random=True))
-    setattr(PoolMachine, name, seeded(rule))
+    setattr(PoolMachine, name, stateful.rule(seed=_SEEDS)(rule))
 
 
 for _step, _weight in STEPS.items():

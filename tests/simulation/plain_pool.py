@@ -46,6 +46,7 @@ def fits(value, feature):
 class PlainModel:
     features: dict
     left_out: set
+    needs: set  # the features that some decision had a value for
 
 
 @dataclass
@@ -81,7 +82,7 @@ class PlainPool:
     @property
     def required(self):
         if self.live:
-            return set(self.models[self.live].features)
+            return self.models[self.live].needs
         return {n for n in self.spec["features"] if n in (self.first_columns or [n])}
 
     def collect(self):
@@ -93,9 +94,9 @@ class PlainPool:
         self.collected = collected
 
     def may_promote(self, version):
-        needs = self.models[version].features.keys()
+        needs, inputs = self.models[version].needs, self.models[version].features.keys()
         since = (p.profiles[-1] for p in self.people.values() if p.stored_at >= version)
-        usable = needs.isdisjoint(self.spec["protected"]) and all(needs <= p.keys() for p in since)
+        usable = inputs.isdisjoint(self.spec["protected"]) and all(needs <= p.keys() for p in since)
         return usable and version != self.live
 
     def promote(self, version, by_person):

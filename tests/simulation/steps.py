@@ -265,7 +265,7 @@ def back_up_or_restore(world, random):
         world.attempt(False, backups.back_up, path)
         world.backup = path, deepcopy(world.state)
         return True
-    return random.random() < 0.4 and _restore(world, random.choice([None, "database", "backup"]))
+    return random.random() < 0.8 and _restore(world, random.choice([None, "database", "backup"]))
 
 
 def _restore(world, replay_from):

@@ -187,7 +187,10 @@ class World:
     def _add_model(self, version):
         names = models.get_model(self.admin, POOL, version)[1].card.spec.features
         features = self.pool.spec["features"]
-        model = PlainModel({name: features[name] for name in names}, features.keys() - names)
+        own = {name: features[name] for name in names}
+        rows = [r for r in self.pool.table(own, by_people=True).values() if r["status"] is not None]
+        needs = {name for name in own if any(row[name] is not None for row in rows)}
+        model = PlainModel(own, features.keys() - names, needs)
         self.pool.models[version] = model
         return model
 
