@@ -38,6 +38,8 @@ def catch(patch, starts, steps, seed):
         with patch():
             simulate(starts, tally, seed)
     except AssertionError as error:
+        if "An unexpected" in str(error):  # the patch no longer fits the product
+            raise
         return error, tally.failed_at
     return None, tally.steps
 
@@ -55,10 +57,10 @@ def no_withdrawals(real, self, key, version, positive, *rest):
 
 
 @fault(Merge, "changes")
-def blanks_wipe(real, self, section, held, said):
+def blanks_wipe(real, self, section, held, said, *rest):
     """A blank in a file wipes a value."""
     wiped = {name: None for name, value in said.items() if value is None and held.get(name)}
-    return real(self, section, held, said) | wiped
+    return real(self, section, held, said, *rest) | wiped
 
 
 @fault(ValueFormat, "fits")

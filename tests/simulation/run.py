@@ -22,13 +22,16 @@ def report(tally):
 
 def report_faults(starts, steps, seed):
     """Returns how many were missed."""
-    missed = 0
+    missed = longest = 0
     for fault in FAULTS:
         error, taken = catch(fault, starts, steps, seed)
-        missed += error is None
+        missed, longest = missed + (error is None), max(longest, taken if error else 1)
         ending = f"caught at step {taken:,}: {error!s:.110}" if error else "MISSED"
         print(f"{fault.__doc__}\n    {ending.splitlines()[0]}", flush=True)
-    print(f"\nCaught {len(FAULTS) - missed} of {len(FAULTS)} faults.")
+    simulate(starts, Tally(longest), seed)  # or a catch might be of something else
+    print(
+        f"\nCaught {len(FAULTS) - missed} of {len(FAULTS)} faults. The same steps pass without them."
+    )
     return missed
 
 

@@ -42,7 +42,7 @@ def apply_spec(conn: sa.Connection, pool: Pool, spec: Spec) -> int:
     before = profile_columns(pool.intake_spec)
     for name, feature in profile_columns(intake).items():
         if feature != before.get(name):
-            _check_feature(conn, pool, name, feature)
+            check_feature(conn, pool, name, feature)
     _regroup(conn, pool, spec)
     relabelled = _relabel(conn, pool, spec.outcome) if spec.outcome != pool.spec.outcome else 0
     outcomes.count_news(conn, pool.id, relabelled)
@@ -56,7 +56,7 @@ def _attempt(read: Callable[[Any], Any], value: Any) -> Any:
     return _UNLISTED
 
 
-def _check_feature(conn: sa.Connection, pool: Pool, name: str, feature: Feature) -> None:
+def check_feature(conn: sa.Connection, pool: Pool, name: str, feature: Feature) -> None:
     """Every stored value must keep its meaning, under the new spec and for the live model."""
     wanted, live = ValueFormat.of(feature), models.live(conn, pool)
     scored_as = live.card.spec.features.get(name) if live else None
