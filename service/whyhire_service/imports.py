@@ -94,17 +94,19 @@ def read_facts(batch: Batch, spec: Spec) -> list[Facts]:
         rows = zip(*present.values(), strict=True) if present else repeat((), len(table))
         return (dict(zip(present, row, strict=True)) for row in rows)
 
+    ids = table.index.tolist()
     layout, column = Layout.of(spec, set(table.columns)), spec.outcome.column
     return list(
         map(
             Facts,
-            table.index.tolist(),
+            ids,
             repeat(layout),
             layout.pack(table),
             records({name: name for name in spec.protected}),
             records(dict(spec.contact)),
             cells(column) if column in table else repeat(None),
             batch.outcome_words,
+            map(batch.declined.get, ids, repeat(())),
         )
     )
 

@@ -1,18 +1,21 @@
 """Work that a person or a program asks for. What can be refused is refused before it is queued."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Literal
 
 import sqlalchemy as sa
 
 from whyhire.advice.limits import check_limits
-from whyhire.errors import RequestError
+from whyhire.errors import ConflictError, IntakeError, RequestError
 from whyhire.explain.methods import check_method
+from whyhire.intake.conversion import Value, ValueFormat, reader
+from whyhire.intake.headers import locate
 from whyhire.intake.record import read_id, read_record
 from whyhire.model.advice_methods import choose_method
 from whyhire.records import Record
 from whyhire.reports.plots import LOCAL_KINDS, check_plot
-from whyhire.values import fold
+from whyhire.spec import Spec
 from whyhire_db.stores.index import candidates, jobs, models
 from whyhire_service.candidates.reading import CandidateRef, find
 from whyhire_service.context import Context, Permission, requires
@@ -123,7 +126,7 @@ def audit(ctx: Context, pool_name: str, version: int | None = None, *, reuse: bo
     """Of a version, or of the live model, or of the recorded decisions while there is none."""
 
     def build(conn: sa.Connection, pool: Pool) -> tuple[Auditing, None]:
-        model_id = None if version is None else models.get(conn, pool, version).id
+        model_id = None if version is None else _model(conn, pool, version).id
         return Auditing(model_id=model_id), None
 
     return _order(ctx, pool_name, "audit", build, reuse)
@@ -146,11 +149,26 @@ def what_if(ctx: Context, pool_name: str, who: CandidateRef, changes: Mapping[st
 
     def build(conn: sa.Connection, pool: Pool) -> tuple[WhatIf, int]:
         spec = models.require_live(conn, pool).card.spec
-        key, named = find(conn, pool, who).key, set(map(fold, changes))
-        values = read_record(spec, changes).features
-        return WhatIf(key=key, changes={n: v for n, v in values.items() if fold(n) in named}), key
+        key, values = find(conn, pool, who).key, _read_for_model(pool, spec, changes)
+        places = zip(spec.features, locate(spec.features, list(changes)), strict=True)
+        return WhatIf(key=key, changes={n: values[n] for n, named in places if named}), key
 
     return _order(ctx, pool_name, "whatif", build)
+
+
+def _read_for_model(pool: Pool, model: Spec, given: Mapping[str, object]) -> dict[str, Value]:
+    """As the model would read these values once stored, or else as its own spec reads them."""
+    today = {name: pool.intake_spec.features.get(name, f) for name, f in model.features.items()}
+    try:
+        values = read_record(model.model_copy(update={"features": today}), given).features
+    except IntakeError:
+        with suppress(IntakeError):
+            return read_record(model, given).features
+        raise
+    for name, feature in model.features.items():
+        if values[name] is not None:
+            values[name] = reader(name, ValueFormat.of(today[name]), feature)(values[name])
+    return values
 
 
 @requires(Permission.AUDIT)
@@ -184,4 +202,10 @@ def plot(
 
 
 def _model(conn: sa.Connection, pool: Pool, version: int | None) -> Version:
-    return models.require_live(conn, pool) if version is None else models.get(conn, pool, version)
+    model = models.require_live(conn, pool) if version is None else models.get(conn, pool, version)
+    if dropped := set(model.card.protected_inputs) - pool.spec.protected.keys():
+        raise ConflictError(
+            f"Model version {model.version} takes the protected attribute {min(dropped)!r}, which "
+            "the spec no longer has. Add it back under [protected] first."
+        )
+    return model

@@ -91,6 +91,8 @@ def prepare(
     ]
     names = ", ".join(map(pool.spec.label, left_out))
     stays = " If you promote it, later trainings leave the same out." * (origin == "alternative")
+    decided = data.table[data.table[model.spec.outcome.column].notna()]
+    blank = [n for n in model.spec.features if origin != "imported" and decided[n].isna().all()]
     card = Card(
         spec=model.spec,
         kind=model.kind,
@@ -108,6 +110,7 @@ def prepare(
         verdict=verdict,
         note=f"Trained without {names}.{stays}" if left_out else None,
         left_out=tuple(left_out),
+        never_known=tuple(blank),
     )
     return Challenger(model, card, audit.with_context(verdict, with_score), bundle.to_bytes(model))
 

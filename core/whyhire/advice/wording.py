@@ -1,7 +1,10 @@
 """One feature's change as the value to put in the table, and as a sentence."""
 
-from whyhire.advice.records import Value
-from whyhire.spec import Feature
+from collections.abc import Mapping
+from typing import Any
+
+from whyhire.advice.records import Advice, Value
+from whyhire.spec import Feature, Spec
 from whyhire.values import fold, to_tags
 
 
@@ -15,8 +18,7 @@ def word_amount(feature: Feature, label: str, old: float, new: float) -> tuple[V
         value = after = feature.levels[int(new)]
         ends: tuple[float | None, float | None] = (0, len(feature.levels) - 1)
     else:
-        # The present value is rounded for reading, but the advised one is shown in full.
-        before, after = _number(old, 4 + len(str(int(old)))), _number(new, 15)
+        before, after = _present(old), _number(new, 15)
         value, ends = int(new) if feature.kind == "integer" else new, (feature.min, feature.max)
     verb, bound, end = ("Raise", "least", ends[1]) if new > old else ("Lower", "most", ends[0])
     if feature.direction and new != end:
@@ -37,6 +39,21 @@ def word_tags(
     else:
         sentence = f"Remove {_listed(removed)} from {label}."
     return feature.separator.join([*kept, *added]), sentence
+
+
+def starting_from(advice: Advice, spec: Spec, values: Mapping[str, tuple[Any, Any]]) -> Advice:
+    """Name the candidate's own values. Each pair is what the model took one for, and what it is."""
+    sentences = advice.sentences
+    for name, pair in values.items():
+        read, own = (f" {spec.label(name)} from {_present(value)} to " for value in pair)
+        sentences = tuple(sentence.replace(read, own) for sentence in sentences)
+    others = tuple(starting_from(other, spec, values) for other in advice.alternatives)
+    return advice.model_copy(update={"sentences": sentences, "alternatives": others})
+
+
+def _present(value: float | str) -> str:
+    """A present value is rounded for reading, though an advised one is shown in full."""
+    return value if isinstance(value, str) else _number(value, 4 + len(str(int(value))))
 
 
 def _number(value: float, digits: int) -> str:

@@ -17,7 +17,9 @@ from whyhire.intake.formats import Source, open_grid
 from whyhire.intake.grid import Chunk, Grid, candidates
 from whyhire.intake.headers import match_columns
 from whyhire.intake.survey import Survey, survey
+from whyhire.intake.words import DECLINED
 from whyhire.spec import Spec
+from whyhire.values import fold
 
 KEPT_BYTES = 64 * 2**20
 
@@ -48,6 +50,7 @@ class Batch:
     rows: range  # its places among the file's candidates, from 0, bad rows included
     total: int  # the candidates in the whole file
     outcome_words: list[str | None]  # each good row's outcome cell as tidy text; None if blank
+    declined: dict[str, list[str]]  # by id, the protected attributes that they decline to state
 
     @property
     def progress(self) -> float:
@@ -89,7 +92,7 @@ def read_batches(
         for chunk in _after(skip, _drain(kept) if kept else candidates(grid)):
             table, problems = read_chunk(chunk, found, spec, done)
             bad = np.isin(chunk.rows, [problem.row for problem in problems])
-            words = _outcome_words(chunk, found)
+            words, declined = _outcome_words(chunk, found), _declined(chunk, found, table.index)
             parts = -(-len(table) // rows)
             borders = np.linspace(0, len(table), parts + 1).round().astype(int).tolist()
             for start, stop in pairwise(borders):
@@ -105,6 +108,7 @@ def read_batches(
                     rows=range(done + start, done + stop),
                     total=found.rows,
                     outcome_words=words[start:stop][good].tolist(),
+                    declined=declined,
                 )
             done += len(table)
 
@@ -150,6 +154,18 @@ def _outcome_words(chunk: Chunk, found: Survey) -> np.ndarray:
             words = convert(Column(reading.column.name, "outcome"), cells.dictionary, {}).values
             return np.array(words.to_pylist(), object)[cells.indices.to_numpy()]
     return np.full(len(chunk.rows), None)
+
+
+def _declined(chunk: Chunk, found: Survey, ids: pd.Index) -> dict[str, list[str]]:
+    """The table has a refusal as unknown, like a blank, which says nothing."""
+    declined: dict[str, list[str]] = {}
+    for reading in found.readings:
+        if reading.column.role == "protected":
+            cells = chunk.columns[reading.position].dictionary_encode(null_encoding="encode")
+            refuses = [bool(DECLINED.fullmatch(fold(c))) for c in cells.dictionary.to_pylist()]
+            for id_ in ids[np.array(refuses, bool)[cells.indices.to_numpy()]].tolist():
+                declined.setdefault(id_, []).append(reading.column.name)
+    return declined
 
 
 def _cache_chunks(grid: Grid, used: set[int], kept: list[Chunk], budget: int) -> Iterator[Chunk]:

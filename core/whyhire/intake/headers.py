@@ -86,7 +86,8 @@ def match_columns(
         if len(faults) >= MAX_LISTED:
             break
         feature = column.role == "feature" and (required is None or column.name in required)
-        if fault := _absence(column, spare, needed=feature or column.role == "id"):
+        needed = feature or column.role == "id"
+        if fault := _absence(column, spare, needed, served=feature and required is not None):
             faults.append(fault)
     if not matched:
         faults.insert(0, Fault.plain("No column has a name from the spec. Add a header row."))
@@ -102,7 +103,7 @@ def match_columns(
     return matched
 
 
-def _absence(column: Column, spare: dict[int, str], needed: bool) -> Fault | None:
+def _absence(column: Column, spare: dict[int, str], needed: bool, served: bool) -> Fault | None:
     """The fault in a column's absence: it is needed, or a spare column has nearly its name."""
     cause = f"There is no column {column.name!r} ({column.role})"
     if (near := _near_miss(column, spare)) is not None:
@@ -111,7 +112,8 @@ def _absence(column: Column, spare: dict[int, str], needed: bool) -> Fault | Non
             f"{cause}, but there is {spare[near]!r}. {fix}",
             f"{cause}, but column {near + 1} has a name like it. {fix}",
         )
-    return Fault.plain(f"{cause}. Add it, or remove it from the spec.") if needed else None
+    fix = "Add it, or remove it from the spec" + " and put a model without it live" * served
+    return Fault.plain(f"{cause}. {fix}.") if needed else None
 
 
 def _near_miss(column: Column, spare: dict[int, str]) -> int | None:

@@ -22,10 +22,12 @@ UNKNOWN = ERROR_CELLS | _listed(
     ", na, n/a, n.a., <na>, nan, null, unknown, missing, not available, not applicable, tbd, "
     "?, ., -, --, \u2013, \u2014"
 )
+DECLINED = re.compile(
+    r"declined?|(i )?(declined?|prefers? not|choose not|chose not|(do not|don't) (wish|want)) to .*"
+)
 UNDISCLOSED = re.compile(
-    r"unknown|undisclosed|unspecified|n/a|null|nan|[-?]+|declined?|"
-    r"not (specified|disclosed|provided|stated|declared|reported|answered)|"
-    r"(i )?(declined?|prefers? not|choose not|chose not|(do not|don't) (wish|want)) to .*"
+    rf"unknown|undisclosed|unspecified|n/a|null|nan|[-?]+|{DECLINED.pattern}|"
+    r"not (specified|disclosed|provided|stated|declared|reported|answered)"
 )
 
 _SUCCESS = _listed(

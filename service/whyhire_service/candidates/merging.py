@@ -11,6 +11,7 @@ from typing import Any
 
 import orjson
 
+from whyhire.intake.words import group_key
 from whyhire.spec import Spec
 from whyhire.values import fold
 
@@ -33,25 +34,36 @@ class Merge:
             return value.replace(feature.separator, "\n")
         return value
 
+    def _key(self, section: str, name: str, value: Any) -> object:
+        """What the spellings of one value share, and the orders of one set of tags."""
+        if section == "protected":
+            return group_key(self.spec.protected[name].kind, value)
+        kept = self._kept(section, name, value)
+        return set(map(fold, kept.split("\n") if isinstance(kept, str) else [kept]))
+
     def changes(
-        self, section: str, held: Mapping[str, Any], said: Mapping[str, Any]
+        self,
+        section: str,
+        held: Mapping[str, Any],
+        said: Mapping[str, Any],
+        cleared: Collection[str] = (),
     ) -> dict[str, Any]:
-        """The values that replace those held."""
+        """The values that replace those held. A file's None counts only for the `cleared`."""
         changed = {}
         for name, value in said.items():
             fact, now = f"{section}:{name}", held.get(name)
-            if self.by_file and value is None:
+            if self.by_file and value is None and name not in cleared:
                 continue  # a blank wipes nothing
             if fact in self.file_values and self.file_values[fact] == self._kept(
                 section, name, now
             ):
                 del self.file_values[fact]  # new labels have made one group of the two
             if self.by_file and fact in self.file_values:
-                kept = self._kept(section, name, value)
-                if value == now:
+                new, filed = (self._key(section, name, v) for v in (value, self.file_values[fact]))
+                if value == now or new == self._key(section, name, now) != filed:
                     del self.file_values[fact]
-                elif fold(kept) != fold(self.file_values[fact]):
-                    self.file_values[fact] = kept
+                elif new != filed:
+                    self.file_values[fact] = self._kept(section, name, value)
                     self.conflicts.append((section, name))
             elif value != now:
                 changed[name] = value

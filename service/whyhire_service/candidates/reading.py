@@ -30,7 +30,7 @@ def find(conn: sa.Connection, pool: Pool, who: CandidateRef) -> Candidate:
 def visible_values(pool: Pool, profile: Profile, spec: Spec) -> dict[str, Value]:
     """As the spec writes them, less any column that has become protected since it was stored."""
     values = profile.written_for(spec)
-    return {name: value for name, value in values.items() if name not in pool.spec.protected}
+    return {name: value for name, value in values.items() if not pool.is_protected(name)}
 
 
 @requires(Permission.READ)

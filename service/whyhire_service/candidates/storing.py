@@ -47,6 +47,7 @@ class Facts(NamedTuple):
     contact: dict[str, str | None]  # "name" and "email"
     positive: bool | None
     outcome_word: str | None
+    declined: Collection[str] = ()  # protected attributes that a file says they decline to state
 
 
 class Stored(NamedTuple):
@@ -101,9 +102,9 @@ def store_submissions(
 
 
 def required_features(conn: sa.Connection, pool: Pool) -> Collection[str]:
-    """What a file must have: the live model's features or, until then, the first spec's."""
+    """What a file must have: what the live model needs or, until then, the first spec's."""
     if pool.live_model_id is not None:
-        return models.by_id(conn, pool.live_model_id).card.spec.features
+        return models.by_id(conn, pool.live_model_id).card.needs
     first = next(iter(profiles.layouts_of(conn, pool.id).values()), None)
     return [name for name in pool.spec.features if first is None or name in first.formats]
 
@@ -188,7 +189,7 @@ class Writer:
         if new_contact := merge.changes("contact", contact, facts.contact):
             self._upserts.set_contact(key, old.id, contact | new_contact)
         groups = orjson.loads(old.protected or "{}")
-        if new_groups := merge.changes("protected", groups, facts.protected):
+        if new_groups := merge.changes("protected", groups, facts.protected, facts.declined):
             self._upserts.set_protected(key, groups | new_groups)
         new_values = self._update_profile(facts, old, merge)
         version = old.version + bool(new_values)

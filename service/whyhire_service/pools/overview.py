@@ -36,7 +36,7 @@ def common_values(ctx: Context, pool_name: str, spec: Spec) -> dict[str, list[st
     return {
         name: list(pd.Series(sample[name]).value_counts().index[:_COMMON_VALUES])
         for name, feature in spec.features.items()
-        if feature.kind == "category" and name not in pool.spec.protected
+        if feature.kind == "category" and not pool.is_protected(name)
     }
 
 

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError
+from whyhire.intake.headers import header_key
 from whyhire.spec import Spec
-from whyhire.values import fold
 from whyhire_db.stores.index import models
 from whyhire_service.records import Pool, Version
 
@@ -22,13 +22,13 @@ def rollback_trail(conn: sa.Connection, pool: Pool) -> list[Version]:
 def intake_spec(conn: sa.Connection, pool: Pool, newest: Spec) -> Spec:
     """What to collect: the newest spec, and whatever the live model or a rollback would need."""
     others = (newest.id, newest.outcome.column, newest.contact.name, newest.contact.email)
-    taken = set(map(fold, (*others, *newest.protected, *newest.features)))
+    taken = set(map(header_key, (*filter(None, others), *newest.protected, *newest.features)))
     features = dict(newest.features)
     for steps_back, model in enumerate(reversed(rollback_trail(conn, pool))):
         for name, feature in model.card.spec.features.items():
-            if name not in features and fold(name) not in taken:
+            if name not in features and header_key(name) not in taken:
                 features[name] = pool.intake_spec.features.get(name, feature)
-                taken.add(fold(name))
+                taken.add(header_key(name))
             elif name not in features and not steps_back:
                 raise ConflictError(
                     f"The live model uses the feature {name!r}, so it cannot take another role or "

@@ -22,6 +22,9 @@ def work(run: Run, request: Plotting) -> None:
         else:
             id_ = candidates.by_key(conn, pool, request.key).id
             table = pd.DataFrame(profiles.newest(conn, [request.key], spec).columns, [id_])
+            groups = candidates.protected_attributes(conn, [request.key]).get(request.key, {})
+            # An imported model may take them.
+            table = table.assign(**{name: groups.get(name) for name in spec.protected})
     model = load(run.service.db, request.model_id)
     row = None if request.key is None else table.index[0]
     picture = draw(

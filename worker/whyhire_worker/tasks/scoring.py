@@ -5,11 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import pandas as pd
 import sqlalchemy as sa
 
+from whyhire.advice.records import Advice
+from whyhire.advice.wording import starting_from
 from whyhire_db.bulk import Ids, compact
 from whyhire_db.stores.candidates.profiles import Batch
-from whyhire_db.stores.index import advice, backlog, feed, jobs, models, pending, pools
+from whyhire_db.stores.index import advice, backlog, feed, jobs, models, pending, pools, profiles
 from whyhire_db.stores.results.pending import StaleWriteError
 from whyhire_service.queue.requests import Scoring
 from whyhire_service.queue.submit import enqueue_chunks
@@ -63,8 +66,8 @@ def _score(run: Run, request: Scoring, pool: Pool, model: Version, keys: Ids) ->
         found, result = _compute(run, request, model, piece), {}
         if not is_chunk:
             newest |= zip(found.batch.keys, found.batch.versions, strict=True)
-            profiles = [(key, newest[key]) for key in request.keys or () if key in newest]
-            result = {"model": model.version, "model_id": model.id, "profiles": profiles}
+            scored = [(key, newest[key]) for key in request.keys or () if key in newest]
+            result = {"model": model.version, "model_id": model.id, "profiles": scored}
         try:
             with run.service.write() as conn:
                 _store(conn, pool, model, found)
@@ -121,11 +124,39 @@ def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Compute
             why = model.explain(part.columns, method)
             writes.append(partial(pending.add_explanations, model=version, batch=part, why=why))
         if options and (part := batch.take(todo.advice)):
-            given = model.advise(part.columns, **dict(options))
+            given = _true_to_profiles(
+                run, version, part, model.advise(part.columns, **dict(options))
+            )
             writes.append(
                 partial(advice.add, model=version, batch=part, given=given, options=options)
             )
     return Computed(batch, batch.take(todo.pointers), writes, explained)
+
+
+def _true_to_profiles(
+    run: Run, version: Version, batch: Batch, given: list[Advice]
+) -> list[Advice]:
+    """After a spec edit a model may round a level or a number. Advice names the true one."""
+    spec = version.card.spec
+    with run.service.read() as conn:
+        rounded = {
+            name
+            for layout in profiles.layouts_of(conn, run.pool_id).values()
+            for name, feature in spec.features.items()
+            if (feature.levels or feature.kind == "integer") and name in layout.formats
+            if not layout.formats[name].fits(feature)
+        }
+        rows = [row for row, item in enumerate(given) if rounded and item.changes]
+        histories = profiles.histories(conn, [batch.keys[row] for row in rows]) if rows else {}
+    for row in rows:
+        if history := histories.get(batch.keys[row]):  # unless they have just been erased
+            own = history[batch.versions[row] - 1].written_for(spec)
+            pairs = {n: (batch.columns[n][row], own.get(n)) for n in rounded}
+            differing = {
+                n: pair for n, pair in pairs.items() if pd.notna(pair[0]) and pair[0] != pair[1]
+            }
+            given[row] = starting_from(given[row], spec, differing)
+    return given
 
 
 def _store(conn: sa.Connection, pool: Pool, model: Version, found: Computed) -> None:

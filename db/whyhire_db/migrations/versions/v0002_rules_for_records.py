@@ -177,6 +177,8 @@ def _unpack(columns: list, profile: Any) -> Iterator[tuple[str, object]]:
                 if stored["kind"] == "boolean"
                 else number,
             )
+        elif stored["kind"] == "tags":  # one to a line, as `file_values` keeps them
+            yield name, next(words).replace(stored["separator"], "\n") or None
         else:
             yield name, next(words) or None
 

@@ -39,6 +39,12 @@ class Card(Record):
     verdict: Verdict | None = None
     note: str | None = None
     left_out: tuple[str, ...] = ()  # the spec's features that it does without, for fairness
+    never_known: tuple[str, ...] = ()  # its features that were blank for every decision
+
+    @property
+    def needs(self) -> list[str]:
+        """The features that profiles must be collected with while it is live."""
+        return [name for name in self.spec.features if name not in self.never_known]
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Version:
 
     def protected_inputs(self, pool: Pool) -> list[str]:
         """Those that it was imported with, and its features that have become protected since."""
-        since = (name for name in self.card.spec.features if name in pool.spec.protected)
+        since = (name for name in self.card.spec.features if pool.is_protected(name))
         return [*self.card.protected_inputs, *since]
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 import sqlalchemy as sa
 
 from whyhire.errors import NotFoundError
+from whyhire.intake.headers import header_key
 from whyhire.spec import Spec
 from whyhire_db.bulk import upsert
 from whyhire_db.engine import is_sqlite
@@ -45,6 +46,11 @@ class Pool:
     @property
     def size(self) -> int:
         return self.keys_issued - self.erasures
+
+    def is_protected(self, column: str) -> bool:
+        """Whether a stored column has become protected, under any spelling that files may use."""
+        alike = header_key(column) in map(header_key, self.spec.protected)
+        return alike and column not in self.spec.features and column not in self.spec.context
 
 
 _P = pools.c
