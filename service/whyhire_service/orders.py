@@ -149,14 +149,14 @@ def what_if(ctx: Context, pool_name: str, who: CandidateRef, changes: Mapping[st
 
     def build(conn: sa.Connection, pool: Pool) -> tuple[WhatIf, int]:
         spec = models.require_live(conn, pool).card.spec
-        key, values = find(conn, pool, who).key, _read_for_model(pool, spec, changes)
+        key, values = find(conn, pool, who).key, read_for_model(pool, spec, changes)
         places = zip(spec.features, locate(spec.features, list(changes)), strict=True)
         return WhatIf(key=key, changes={n: values[n] for n, named in places if named}), key
 
     return _order(ctx, pool_name, "whatif", build)
 
 
-def _read_for_model(pool: Pool, model: Spec, given: Mapping[str, object]) -> dict[str, Value]:
+def read_for_model(pool: Pool, model: Spec, given: Mapping[str, object]) -> dict[str, Value]:
     """As the model would read these values once stored, or else as its own spec reads them."""
     today = {name: pool.intake_spec.features.get(name, f) for name, f in model.features.items()}
     try:

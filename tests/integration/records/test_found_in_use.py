@@ -6,9 +6,11 @@ import catboost
 import pytest
 
 from tests.calling import POOL, Caller
+from tests.forms import served_form
 from tests.integration.test_released import unpacked
-from tests.operating import opened
+from tests.operating import opened, with_worker
 from tests.pool_client import DEGREE, SKILL, TOOLS, counts, history, row
+from tests.visitors import words
 
 MORE_LEVELS = DEGREE | {"levels": ["School", "Associate", "Bachelor", "Master", "PhD"]}
 FRACTIONS = SKILL | {"kind": "number"}
@@ -33,6 +35,10 @@ def test_a_what_if_scores_values_as_they_would_be_scored_once_stored(live):
     assert what_if(live, **better) == stored
     assert what_if(live, **better | {"tools": "Go;SQL"}) == stored  # as the model's advice has it
     assert what_if(live, Degree_="PhD", skill=71, tools=["Go", "SQL"]) == stored
+    form = served_form(live.visitor, f"{live.page()}/what-if")
+    typed = {f"value:{name}": value for name, value in better.items()}
+    page = with_worker(live.service, form.submit, live.visitor, typed)
+    assert f"With 3 changes {100 * stored:.1f}" in words(page)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from flask import Response, g, render_template, request
 
 from whyhire.explain.reasons import reasons, shown
 from whyhire.intake.conversion import Value
-from whyhire.intake.record import read_record
 from whyhire.spec import Feature, Spec
 from whyhire.values import to_text
 from whyhire_api.pages import charts
@@ -60,7 +59,7 @@ def _what_if_page(ctx: Context, pool: Pool, key: int, status: JobStatus | None) 
             g.problem = "The profile or the live model has just changed. Score it again."
         else:
             edits = _edits(spec, values)
-            read = read_record(spec, edits).features
+            read = orders.read_for_model(pool, spec, edits)
             tried = values | {name: read[name] for name in edits}
             why = reasons(spec, tried, answer["contributions"], answer["base_value"])
             page |= {"answer": answer, "why": why, "edited": [*edits]}
