@@ -12,6 +12,7 @@ from whyhire_service.queue.backfill import ensure_scored
 from whyhire_service.queue.requests import KINDS, Scoring
 from whyhire_service.queue.submit import publish_after_commit
 from whyhire_service.records import Conflict, Job, Pool, Rejection, Result
+from whyhire_service.results import as_allowed
 
 _PERMISSIONS = {
     "audit": Permission.AUDIT,
@@ -70,7 +71,9 @@ def _find(conn: sa.Connection, ctx: Context, job_id: str) -> tuple[Job, Pool]:
 def get_job(ctx: Context, job_id: str) -> JobStatus:
     with ctx.read() as conn:
         job, pool = _find(conn, ctx, job_id)
-        return JobStatus(job, pool, blocked_reason(conn, job), _listed_results(conn, job))
+        listed = _listed_results(conn, job)
+        listed = listed and as_allowed(conn, ctx, pool, listed)
+        return JobStatus(job, pool, blocked_reason(conn, job), listed)
 
 
 @requires(Permission.READ)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 import sqlalchemy as sa
 
@@ -12,6 +12,8 @@ from whyhire_service.candidates.reading import CandidateRef, find, visible_value
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.records import Candidate, Erasure, Options, Pool, Result, Version
 
+Entry = TypeVar("Entry", bound=Result | Erasure)
+
 
 @dataclass(frozen=True)
 class CurrentResult:
@@ -20,6 +22,23 @@ class CurrentResult:
     result: Result
     reasons: Reasons
     pending: bool  # a newer profile, or a new live model, is still to be scored
+
+
+def as_allowed(conn: sa.Connection, ctx: Context, pool: Pool, entries: list[Entry]) -> list[Entry]:
+    """An old model's explanations would give away a feature that has become protected since."""
+    versions = {entry.model for entry in entries if isinstance(entry, Result)}
+    if ctx.can(Permission.PROTECTED):
+        return entries
+    hidden = {
+        number for number in versions if models.get(conn, pool, number).protected_inputs(pool)
+    }
+    blank = {"contributions": {}, "errors": None, "advice": None}
+    return [
+        entry.model_copy(update=blank)
+        if isinstance(entry, Result) and entry.model in hidden
+        else entry
+        for entry in entries
+    ]
 
 
 def current_result(conn: sa.Connection, pool: Pool, candidate: Candidate) -> CurrentResult:
@@ -35,14 +54,17 @@ def current_result(conn: sa.Connection, pool: Pool, candidate: Candidate) -> Cur
 @requires(Permission.READ)
 def get_result(ctx: Context, pool_name: str, who: CandidateRef) -> CurrentResult:
     with ctx.read_pool(pool_name) as (conn, pool):
-        return current_result(conn, pool, find(conn, pool, who))
+        found = current_result(conn, pool, find(conn, pool, who))
+    if found.model.protected_inputs(pool):
+        ctx.require(Permission.PROTECTED)
+    return found
 
 
 @requires(Permission.READ)
 def list_results(ctx: Context, pool_name: str, who: CandidateRef) -> list[Result]:
     """Across profile and model versions, newest first."""
     with ctx.read_pool(pool_name) as (conn, pool):
-        return results.history(conn, pool, find(conn, pool, who))
+        return as_allowed(conn, ctx, pool, results.history(conn, pool, find(conn, pool, who)))
 
 
 @requires(Permission.READ)
@@ -52,7 +74,8 @@ def read_feed(
     """The changes past a cursor, and the next cursor."""
     with ctx.read_pool(pool_name) as (conn, pool):
         page = feed.read(conn, pool, feed.position(pool, after), limit)
-    return [entry for _, entry in page.entries], feed.cursor(pool, page.next)
+        entries = as_allowed(conn, ctx, pool, [entry for _, entry in page.entries])
+    return entries, feed.cursor(pool, page.next)
 
 
 @requires(Permission.READ)

@@ -98,6 +98,10 @@ def test_a_feature_that_becomes_protected_is_hidden_under_any_spelling(live):
     live.go_live()
     live.set_spec({"city": None}, protected=groups)
     assert "city" not in live.candidate("c1")["features"]
+    for path in ("/candidates/c1/results", "/results?limit=1"):
+        for role, shown in (("auditor", True), ("integration", False)):
+            old = live.api.with_role(role).get(POOL + path).json["results"][-1]
+            assert (old["model"], "city" in old["contributions"]) == (1, shown)
     assert "protected attribute" in live.promote(1, status=409).json["detail"]
 
 
