@@ -11,6 +11,7 @@ from whyhire_db.stores.index import jobs, models, pools, profiles
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.jobs import queue_once
 from whyhire_service.pools.pools import save_settings
+from whyhire_service.pools.spec_edits import check_feature
 from whyhire_service.pools.specs import intake_spec, rollback_trail
 from whyhire_service.queue.backfill import bulk_scoring
 from whyhire_service.queue.requests import OfModel
@@ -91,7 +92,7 @@ def _check_promotable(conn: sa.Connection, pool: Pool, model: Version) -> None:
             "cannot go live."
         )
     layouts = profiles.layouts_of(conn, pool.id).items()
-    for feature in model.card.spec.features:
+    for feature in model.card.needs:
         without = [id_ for id_, layout in layouts if feature not in layout.formats]
         if without and (count := profiles.count_newest(conn, pool.keys, without, model.created_at)):
             add = "" if feature in pool.intake_spec.features else "Add it to the spec. "
@@ -99,6 +100,15 @@ def _check_promotable(conn: sa.Connection, pool: Pool, model: Version) -> None:
                 f"{name} needs the feature {feature!r}, and newer profiles were stored without it "
                 f"({count:,}). {add}Import those candidates with it, or train a new model."
             )
+    for feature, definition in model.card.spec.features.items():
+        if feature not in pool.intake_spec.features:  # it would be collected as this model has it
+            try:
+                check_feature(conn, pool, feature, definition)
+            except ConflictError:
+                raise ConflictError(
+                    f"{name} needs the feature {feature!r}, and some stored values do not fit it "
+                    "as that model has it. Add it to the spec as it was last, then promote."
+                ) from None
 
 
 def go_live(

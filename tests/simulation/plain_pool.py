@@ -97,6 +97,9 @@ class PlainPool:
         needs, inputs = self.models[version].needs, self.models[version].features.keys()
         since = (p.profiles[-1] for p in self.people.values() if p.stored_at >= version)
         usable = inputs.isdisjoint(self.spec["protected"]) and all(needs <= p.keys() for p in since)
+        stored = [profile for person in self.people.values() for profile in person.profiles]
+        for name in inputs - self.collected.keys():
+            usable &= all(fits(p.get(name), self.models[version].features[name]) for p in stored)
         return usable and version != self.live
 
     def promote(self, version, by_person):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.simulation.inputs import CROWD, FEATURES, FIRST_SPEC, LABELS, POOL, File
+from tests.simulation.inputs import CROWD, FEATURES, FIRST_SPEC, LABELS, LEVELS, POOL, File
 from whyhire import Spec
 from whyhire.errors import ConflictError
-from whyhire_service import datasets, imports, orders
+from whyhire_service import datasets, imports, models, orders
 from whyhire_service.candidates.decisions import Origin
 from whyhire_service.candidates.reading import get_candidate
 from whyhire_service.candidates.rights import read_protected
@@ -126,3 +126,18 @@ def test_a_spec_whose_every_feature_is_left_out_is_refused(pool):
     change_settings(pool.admin, POOL, {"left_out": ["gap"]})
     with pytest.raises(ConflictError, match="left_out"):
         pool.edit(dict.fromkeys(["skill", "tools", "city"]))
+
+
+def test_a_model_cannot_bring_back_a_feature_whose_stored_values_it_would_misread(pool):
+    pool.send(*CROWD)
+    pool.train()
+    pool.edit({"degree": FEATURES["degree"]})
+    version = pool.train()["model"]
+    pool.edit(wider := {"degree": {"kind": "ordinal", "levels": LEVELS}})
+    pool.send(ADA | {"degree": "Doctor"})
+    pool.edit()
+    with pytest.raises(ConflictError, match="degree"):
+        models.promote(pool.admin, POOL, version, "It is better")
+    pool.edit(wider)
+    models.promote(pool.admin, POOL, version, "It is better")
+    assert pool.send(ADA | {"degree": None, "skill": 1})["updated"] == 1

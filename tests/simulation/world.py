@@ -3,6 +3,7 @@
 from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from unittest import mock
 
 import sqlalchemy as sa
@@ -112,8 +113,11 @@ class World:
     def run(self, job):
         """Run one job's own step, and check how it ended."""
         self.note(f"run {job.kind} {job.request}")
-        with mock.patch("whyhire_worker.admission.judge", lambda *given: self._judge(job, *given)):
+        judged = []
+        with mock.patch("whyhire_worker.admission.judge", partial(_judge, job, judged)):
             self.service.runner.run(job.id)
+        for given in judged:
+            self._check_gate(*given)
         ended = self.service.job(job)
         self.events[f"{job.kind} job {'failed' if ended.error else 'ran'}"] += 1
         assert "unexpected" not in (ended.error or ""), ended.error
@@ -140,18 +144,11 @@ class World:
         self.events.update(f"import with rows {name}" for name in expected)
         self.state.excused = False
 
-    def _judge(self, job, challenger, live, anchors, table, *rest):
-        """The real gate, except that a pool this small never has the evidence to pass it."""
+    def _check_gate(self, challenger, live, anchors, table, *_):
         for model in filter(None, (live, *anchors)):
             dropped = model.spec.protected.keys() - {*table, *challenger.spec.features}
             assert not dropped, f"the gate lost the groups {dropped}"
         check_table(self.pool, table, self.pool.trained_features, challenger.spec.features)
-        verdict = judge(challenger, live, anchors, table, *rest)
-        if job.request.get("seed") == WAIVED and {"protected", "incomparable"}.isdisjoint(
-            verdict.holds
-        ):
-            return verdict.model_copy(update={"promote": True, "holds": ()})
-        return verdict
 
     def _trained(self, job):
         pool = self.pool
@@ -203,6 +200,15 @@ class World:
         audit = audits.get_audit(self.admin, POOL, job.result["audit"]).audit
         expected = len(decisions), sum(decision.automatic for decision in decisions)
         assert (audit.decided, audit.automatic) == expected, "the audit counted other decisions"
+
+
+def _judge(job, judged, *given):
+    """The real gate, except that a pool this small never has the evidence to pass it."""
+    judged.append(given)
+    verdict = judge(*given)
+    if job.request.get("seed") == WAIVED and not {"protected", "incomparable"} & {*verdict.holds}:
+        return verdict.model_copy(update={"promote": True, "holds": ()})
+    return verdict
 
 
 def _cannot_train(pool, decided):
