@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 _YES = (
@@ -64,6 +65,11 @@ def to_tags(value: object, separator: str) -> list[str]:
         if key and key not in tags:
             tags[key] = tag
     return list(tags.values())
+
+
+def listed(words: Sequence[str]) -> str:
+    """Words as a list in a sentence: "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 @lru_cache(maxsize=4096)

@@ -43,6 +43,7 @@ def advise(
     rejected = np.flatnonzero(before < model.threshold)
     matrices, proof = cheapest(model, region, rejected, _aims(model, durable), alternatives, nodes)
     advice = to_advice(model, region, matrices[0], "exact", durable, proof, before)
+    _add_least(model, region, advice, before, nodes)
     if not alternatives:
         return advice
     ranks, rows = np.nonzero(region.moved(matrices[1:]))
@@ -56,6 +57,25 @@ def advise(
             more = (*advice[row].alternatives, other)
             advice[row] = advice[row].model_copy(update={"alternatives": more})
     return advice
+
+
+def _add_least(
+    model: AdvisedModel,
+    region: FeasibleRegion,
+    advice: list[Advice],
+    before: np.ndarray,
+    nodes: int,
+) -> None:
+    """Give advice that aims past the threshold the least change too, where that is smaller."""
+    rows = np.flatnonzero([item.target > model.threshold for item in advice])
+    if not len(rows):
+        return
+    region, bare = region.take(rows), [[Target.at(model.threshold)]]
+    matrices, proof = cheapest(model, region, np.arange(len(rows)), bare, nodes=nodes)
+    found = to_advice(model, region, matrices[0], "exact", False, proof, before[rows])
+    for row, least in zip(rows.tolist(), found, strict=True):
+        if least.cost is not None and least.cost < (advice[row].cost or 0) - _ROUNDING:
+            advice[row] = advice[row].model_copy(update={"least": least})
 
 
 def cheapest(
@@ -79,8 +99,9 @@ def cheapest(
     def work(part: slice) -> None:
         avoid = np.zeros((alternatives, len(rules.most)), bool)
         for row in rows[part].tolist():
+            own = _on_offer(bins, region, row)
             problem = build_problem(
-                bins, leaves, region.start[row], region.low[row], region.high[row]
+                own, leaves, region.start[row], region.low[row], region.high[row]
             )
             solve = partial(search, problem, leaves, rules.most, rules.max_changes, nodes)
             for choices in aims:
@@ -97,6 +118,16 @@ def cheapest(
 
     in_chunks(work, len(rows), _ROWS_A_THREAD)
     return matrices, proof
+
+
+def _on_offer(bins: Bins, region: FeasibleRegion, row: int) -> Bins:
+    """The bins, with those of the categories that a row is not offered left empty."""
+    if not region.offered:
+        return bins
+    first = bins.first.copy()
+    for column, offered in region.offered.items():
+        first[column, np.flatnonzero(~offered[row, : bins.counts[column]])] = np.inf
+    return bins._replace(first=first)
 
 
 def _choose(

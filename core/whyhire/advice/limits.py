@@ -55,6 +55,16 @@ def _check(feature: Feature, limit: Limit) -> None:
             raise ValueError(f"max_change does not apply to kind {feature.kind!r}. Use freeze.")
         if not 0 <= limit.max_change < math.inf:
             raise ValueError(f"max_change must be 0 or more, not {limit.max_change:g}.")
+    if limit.choices is not None:
+        if feature.kind not in ("category", "tags"):
+            raise ValueError(f"choices does not apply to kind {feature.kind!r}. Use min and max.")
+        given_choices = set(
+            map(fold, limit.choices if feature.choices is None else feature.choices)
+        )
+        if extra := [word for word in limit.choices if fold(word) not in given_choices]:
+            raise ValueError(
+                f"{extra[0]!r} is not among the spec's choices. A request can only tighten a limit."
+            )
     for key, sign in (("min", -1), ("max", 1), ("max_change", 1)):
         asked, given = getattr(limit, key), getattr(feature, key)
         if asked is not None and given is not None and sign * asked > sign * given:

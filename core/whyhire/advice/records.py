@@ -6,7 +6,9 @@ from pydantic import Field
 
 from whyhire.records import Record
 
-Status = Literal["already_recommended", "optimal", "found", "none_exists", "not_found"]
+Status = Literal[
+    "already_recommended", "optimal", "found", "needs_information", "none_exists", "not_found"
+]
 Value = bool | int | float | str
 
 
@@ -17,6 +19,7 @@ class Limit(Record):
     min: float | str | None = None  # a level, for an ordinal
     max: float | str | None = None
     max_change: float | None = None
+    choices: tuple[str, ...] | None = None  # the categories or tags that advice may name
 
 
 class Rung(Record):
@@ -51,3 +54,17 @@ class Advice(Record):
     lower_bound: float | None = None  # nothing cheaper than this reaches the target
     repaired: bool = False
     alternatives: tuple["Advice", ...] = ()
+    least: "Advice | None" = None  # a smaller change than this lasting one, which passes today
+    provide: tuple[str, ...] = ()  # blank features whose values could change the result
+    notes: tuple[str, ...] = ()  # sentences to show after `sentences`
+
+    @property
+    def title(self) -> str:
+        """What these changes can truly be called."""
+        if self.durable:
+            return "Lasting change"
+        return (
+            "Least change that passes today"
+            if self.status == "optimal"
+            else "A change that passes today"
+        )

@@ -8,8 +8,10 @@ from typing import Self
 import numpy as np
 
 from whyhire.advice.model import AdvisedModel
+from whyhire.advice.offers import apply_offers
 from whyhire.advice.records import Limit
 from whyhire.advice.rules import Rules
+from whyhire.scoring.blanks import blank_inputs
 from whyhire.scoring.cells import Table, factorize
 from whyhire.values import fold
 
@@ -18,7 +20,7 @@ from whyhire.values import fold
 class FeasibleRegion:
     """An input may stay at `start`, or take a multiple of its step from `low` to `high`.
 
-    A category may instead take a code in `rules.words`. `start` can lie off the steps, or outside
+    A category may instead take a code that is `offered`. `start` can lie off the steps, or outside
     `low` to `high`. Where an input cannot move, `low` and `high` equal `start`, which is NaN for an
     unknown number. Arrays are float64 of shape (rows, inputs), in `Encoding.matrix` units.
     """
@@ -28,40 +30,49 @@ class FeasibleRegion:
     low: np.ndarray
     high: np.ndarray
     free: np.ndarray  # bool: whether the input has any other value to take
+    blank: np.ndarray  # bool: whether its value is unknown
     tags: dict[str, np.ndarray]  # the cells of each changeable tags feature
+    offered: dict[int, np.ndarray]  # by changeable category input: a mask (rows, codes)
 
     @classmethod
     def measure(
         cls, model: AdvisedModel, table: Table, limits: Mapping[str, Limit] | None = None
     ) -> Self:
-        """The region under the spec, the training range and limits that passed `check_limits`."""
+        """The region under the spec, the model's peers and limits that passed `check_limits`."""
         rules = rules_of(model).tighten(limits) if limits else rules_of(model)
         cells = model.encoding.read(table)
         start = np.ascontiguousarray(model.encoding.fill(cells, np.float64))
+        blank = blank_inputs(model.encoding, cells, start)
         with np.errstate(invalid="ignore"):
-            low = rules.round(np.maximum(rules.min, start - rules.fall), 1)
-            high = rules.round(np.minimum(rules.max, start + rules.rise), -1)
-        free = (low <= high) & ((low != start) | (high != start)) & np.isfinite(start)
+            low = np.maximum(rules.min, start - rules.fall)
+            high = np.minimum(rules.max, start + rules.rise)
+            offered = apply_offers(model, rules, cells, low, high)
+            low, high = rules.round(low, 1), rules.round(high, -1)
+        free = (low <= high) & ((low != start) | (high != start)) & np.isfinite(start) & ~blank
         free &= rules.fall + rules.rise > 0
         tags = {}
         for name, feature in model.encoding.features.items():
-            if feature.change == "fixed" or feature.kind not in ("category", "tags"):
-                continue
-            # The matrix does not tell an unknown word from a rare one. Blank tags are no tags.
-            unknown = {*map(fold, feature.missing), *([""] if feature.kind == "category" else [])}
-            codes, values = factorize(cells.columns[name], feature)
-            known = np.array([fold(value) not in unknown for value in values])
-            free[:, model.encoding.columns[name]] &= known[codes, None]
-            if feature.kind == "tags":
+            if feature.kind == "tags" and feature.change != "fixed":
+                # A blank cell means no tags, and only a missing code means unknown.
+                unknown = set(map(fold, feature.missing))
+                codes, values = factorize(cells.columns[name], feature)
+                known = np.array([fold(value) not in unknown for value in values])
+                free[:, model.encoding.columns[name]] &= known[codes, None]
                 tags[name] = np.fromiter(values, object)[codes]
-        return cls(
-            rules, start, np.where(free, low, start), np.where(free, high, start), free, tags
-        )
+        low, high = np.where(free, low, start), np.where(free, high, start)
+        return cls(rules, start, low, high, free, blank, tags, offered)
 
     def take(self, rows: np.ndarray) -> Self:
         """The region of some of the rows, given by position or as a mask."""
-        arrays = {name: getattr(self, name)[rows] for name in ("start", "low", "high", "free")}
-        return replace(self, tags={name: self.tags[name][rows] for name in self.tags}, **arrays)
+        return replace(
+            self,
+            tags={name: cells[rows] for name, cells in self.tags.items()},
+            offered={column: codes[rows] for column, codes in self.offered.items()},
+            **{
+                name: getattr(self, name)[rows]
+                for name in ("start", "low", "high", "free", "blank")
+            },
+        )
 
     def snap(self, proposals: np.ndarray) -> np.ndarray:
         """The nearest value that each input may take. `allows` then checks how many changed."""
@@ -70,8 +81,9 @@ class FeasibleRegion:
             below, above = self.rules.round(inside, -1), self.rules.round(inside, 1)
             nearest = np.where(inside - below <= above - inside, below, above)
             moves = self.free & (np.abs(proposals - nearest) < np.abs(proposals - self.start))
-        for column, words in self.rules.words.items():
-            moves[:, column] &= np.isin(nearest[:, column], list(words))
+        for column, offered in self.offered.items():
+            codes = np.where(moves[:, column], nearest[:, column], 0).astype(np.intp)
+            moves[:, column] &= offered[np.arange(len(codes)), codes]
         return np.where(moves, nearest, self.start)
 
     def changed(self, matrix: np.ndarray) -> np.ndarray:

@@ -83,6 +83,7 @@ class Rules:
         low, high, fall, rise, most = map(
             np.copy, (self.min, self.max, self.fall, self.rise, self.most)
         )
+        words = dict(self.words)
         for position, (name, feature) in enumerate(self.encoding.features.items()):
             if (limit := limits.get(name)) is None:
                 continue
@@ -94,7 +95,16 @@ class Rules:
             fall[at], rise[at] = np.minimum(fall[at], reach), np.minimum(rise[at], reach)
             if feature.kind == "tags":
                 most[position] = min(most[position], reach)
-        return replace(self, min=low, max=high, fall=fall, rise=rise, most=most)
+            if limit.choices is not None:
+                chosen = set(map(fold, limit.choices))
+                for column in at:
+                    if column in words:
+                        words[column] = {
+                            c: w for c, w in words[column].items() if fold(w) in chosen
+                        }
+                    elif fold(self.encoding.inputs[column].tag) not in chosen:
+                        fall[column] = rise[column] = 0
+        return replace(self, min=low, max=high, fall=fall, rise=rise, most=most, words=words)
 
     def round(self, values: np.ndarray, way: int) -> np.ndarray:
         """Values (rows, inputs) moved up (1) or down (-1) to the next that advice may display.
@@ -119,7 +129,7 @@ def _rule(feature: Feature, item: Input) -> tuple[float, ...]:
         high = high if feature.max is None else feature.max
     if feature.kind == "number" and feature.step is None:
         step = float(f"1e{math.floor(math.log10(min(item.spread, reach) / STEPS_PER_SPREAD))}")
-    if item.tag is not None and not _nameable(feature, [item.tag]):
+    if item.noise or (item.tag is not None and not _nameable(feature, [item.tag])):
         reach = 0.0
     fall = reach if feature.change in ("down", "any") else 0.0
     rise = reach if feature.change in ("up", "any") else 0.0

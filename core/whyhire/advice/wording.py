@@ -2,7 +2,7 @@
 
 from whyhire.advice.records import Value
 from whyhire.spec import Feature
-from whyhire.values import fold, to_tags
+from whyhire.values import fold, listed, to_tags
 
 
 def word_amount(feature: Feature, label: str, old: float, new: float) -> tuple[Value, str]:
@@ -31,18 +31,21 @@ def word_tags(
     gone = set(map(fold, removed))
     kept = [tag for tag in to_tags(cell, feature.separator) if fold(tag) not in gone]
     if added and removed:
-        sentence = f"In {label}, add {_listed(added)}, and remove {_listed(removed)}."
+        sentence = f"In {label}, add {listed(added)}, and remove {listed(removed)}."
     elif added:
-        sentence = f"Add {_listed(added)} to {label}."
+        sentence = f"Add {listed(added)} to {label}."
     else:
-        sentence = f"Remove {_listed(removed)} from {label}."
+        sentence = f"Remove {listed(removed)} from {label}."
     return feature.separator.join([*kept, *added]), sentence
+
+
+def word_provide(labels: list[str], instead: bool) -> str:
+    """A request for blank values. It promises nothing, since the true values may be poor."""
+    it_is = "It is" if len(labels) == 1 else "They are"
+    start = "Or provide" if instead else "Provide"
+    return f"{start} {listed(labels)}. {it_is} missing, and could change the result."
 
 
 def _number(value: float, digits: int) -> str:
     # Four digits go without a comma, because they may be a year.
     return f"{value:{',' if abs(value) >= 10_000 else ''}.{digits}g}"
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

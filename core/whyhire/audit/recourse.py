@@ -16,7 +16,8 @@ def recourse_tables(
 ) -> list[RecourseTable]:
     statuses = np.array([item.status for item in advice])
     costs = np.array([item.cost for item in advice], np.float64)
-    reached, gave_up = np.isin(statuses, ("optimal", "found")), statuses == "not_found"
+    reached = np.isin(statuses, ("optimal", "found"))
+    gave_up = np.isin(statuses, ("not_found", "needs_information"))
     tables = rate_tables({"recourse": Selection.of(reached, ~gave_up)}, groupings, (), share)
     return [
         RecourseTable(

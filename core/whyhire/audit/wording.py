@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from whyhire import values
 from whyhire.audit.sections import Within
 
 
@@ -25,4 +26,4 @@ def ratio(value: float, digits: int = 2) -> str:
 def listed(words: Sequence[str], most: int = 4) -> str:
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1} more"]
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+    return values.listed(words)

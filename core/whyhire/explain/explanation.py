@@ -1,12 +1,13 @@
 """SHAP values for a batch of candidates."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from whyhire.explain.reasons import Reasons, reasons
+from whyhire.explain.reasons import ReasonGuide, Reasons, reasons
 
 if TYPE_CHECKING:
     import shap
@@ -46,11 +47,15 @@ class Explanation:
 
         return expit(self.log_odds)
 
+    @cached_property
+    def _guide(self) -> ReasonGuide:
+        return import_module("whyhire.explain.tags").reason_guide(self.model)
+
     def reasons(self, row: int) -> Reasons:
         """The row at this position, in score points and sentences."""
         values = self.model.encoding.read(self.table).row(row)
         contributions = dict(zip(self.features, self.values[row].tolist(), strict=True))
-        return reasons(self.model.spec, values, contributions, self.base_value)
+        return reasons(self.model.spec, values, contributions, self.base_value, guide=self._guide)
 
     def to_shap(self) -> "shap.Explanation":
         """The values as the shap library's plots take them, under the spec's labels."""

@@ -7,15 +7,25 @@ sign and relative size, and makes the points add up from the base score to the c
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
+from whyhire.peers import Peers
 from whyhire.records import Record
-from whyhire.spec import Spec
-from whyhire.values import to_boolean, to_tags, to_text
+from whyhire.spec import Feature, Spec
+from whyhire.values import fold, listed, to_boolean, to_tags, to_text
 
 TOP = 3
+_MINOR = 0.2  # a tag that counts less than this share of the strongest is not named
 _TENTHS = 1000  # tenths of a point in a probability of 1
 
 Value = float | bool | str | None
+
+
+class ReasonGuide(Record):
+    """What wording needs to know of a model, beyond its spec."""
+
+    noise: tuple[str, ...] = ()  # the features whose effects cannot be told from noise
+    tags: dict[str, Peers] = {}  # how much each tag counts, by feature
 
 
 class Factor(Record):
@@ -26,6 +36,10 @@ class Factor(Record):
     points: float  # to one decimal place
     employer: bool  # outside the candidate's control
     sentence: str
+    detail: str = ""  # what counted: the value or, for tags, as in "lacking Go and SQL"
+    held: tuple[str, ...] = ()  # the tags, held and missing, that moved the score this way
+    missing: tuple[str, ...] = ()
+    noise: bool = False  # the effect cannot be told from noise, so it is not a reason
 
 
 class Reasons(Record):
@@ -44,8 +58,9 @@ def reasons(
     contributions: Mapping[str, float],
     base_value: float,
     top: int = TOP,
+    guide: ReasonGuide | None = None,
 ) -> Reasons:
-    """Word one candidate's SHAP values, which are in log-odds."""
+    """Word one candidate's SHAP values, which are in log-odds. `guide` is the model's."""
     names = sorted(contributions, key=lambda name: -abs(contributions[name]))
     effects = [float(contributions[name]) for name in names]
     moved = math.fsum(effects)
@@ -54,15 +69,16 @@ def reasons(
     start, end = round(base * _TENTHS), round(score * _TENTHS)
     tenths = _round_to_total([effect * rate * _TENTHS for effect in effects], end - start)
     factors = tuple(
-        _factor(spec, name, values.get(name), effect, share / 10)
+        _factor(spec, guide or ReasonGuide(), name, values, effect, share / 10)
         for name, effect, share in zip(names, effects, tenths, strict=True)
     )
+    clear = [factor for factor in factors if not factor.noise]
     return Reasons(
         base_points=start / 10,
         score_points=end / 10,
         factors=factors,
-        top_for=tuple(factor for factor in factors if factor.points > 0)[:top],
-        top_against=tuple(factor for factor in factors if factor.points < 0)[:top],
+        top_for=tuple(factor for factor in clear if factor.points > 0)[:top],
+        top_against=tuple(factor for factor in clear if factor.points < 0)[:top],
     )
 
 
@@ -97,13 +113,32 @@ def _round_to_total(shares: list[float], total: int) -> list[int]:
     return whole
 
 
-def _factor(spec: Spec, name: str, value: Value, log_odds: float, points: float) -> Factor:
-    label, text = spec.label(name), shown(spec, name, value)
-    employer = name in spec.features and spec.features[name].about == "employer"
+def _factor(
+    spec: Spec,
+    guide: ReasonGuide,
+    name: str,
+    values: Mapping[str, Value],
+    log_odds: float,
+    points: float,
+) -> Factor:
+    feature, label = spec.features.get(name), spec.label(name)
+    detail = text = shown(spec, name, values.get(name))
+    subject = f"{label[0].upper()}{label[1:]}"
     effect = f"{'raised' if points > 0 else 'lowered'} the score by {abs(points):.1f} points"
-    sentence = f"{label[0].upper()}{label[1:]} ({text}) "
-    sentence += f"{effect}." if points else "made no difference to the score."
-    if employer:
+    tags = _Tags((), ())
+    if not points:
+        sentence = f"{subject} ({text}) made no difference to the score."
+    elif name in guide.noise:
+        sentence = f"{subject} ({text}) {effect}, an effect that cannot be told from noise."
+    elif feature and feature.kind == "tags":
+        tags, opposed = _tags(guide.tags.get(name), feature, name, values, points)
+        detail = str(tags) or f"what is missing as well as what is listed ({text})"
+        sentence = f"{subject} {effect}, for {detail}."
+        if str(tags) and str(opposed):
+            sentence += f" It was {'lowered' if points > 0 else 'raised'} for {opposed}."
+    else:
+        sentence = f"{subject} ({text}) {effect}."
+    if employer := bool(feature and feature.about == "employer"):
         sentence += " This is the employer's factor, outside the candidate's control."
     return Factor(
         feature=name,
@@ -113,4 +148,39 @@ def _factor(spec: Spec, name: str, value: Value, log_odds: float, points: float)
         points=points,
         employer=employer,
         sentence=sentence,
+        detail=detail,
+        held=tags.held,
+        missing=tags.missing,
+        noise=name in guide.noise,
     )
+
+
+class _Tags(NamedTuple):
+    held: tuple[str, ...]
+    missing: tuple[str, ...]
+
+    def __str__(self) -> str:
+        sides = (("having", self.held), ("lacking", self.missing))
+        return ", and ".join(f"{verb} {listed(tags)}" for verb, tags in sides if tags)
+
+
+def _tags(
+    peers: Peers | None, feature: Feature, name: str, values: Mapping[str, Value], points: float
+) -> tuple[_Tags, _Tags]:
+    """The tags that moved the score the way that the feature did, and those that opposed it."""
+    if peers is None:
+        return _Tags((), ()), _Tags((), ())
+    group = peers.group(values.get(peers.by or ""))
+    has = set(map(fold, to_tags(values.get(name), feature.separator)))
+    effects = {tag: effect for tag, effect in group.held.items() if fold(tag) in has}
+    effects |= {tag: effect for tag, effect in group.missing.items() if fold(tag) not in has}
+    strongest = sorted(effects, key=lambda tag: -abs(effects[tag]))
+
+    def side(way: float, floor: float) -> _Tags:
+        named = [tag for tag in strongest if way * effects[tag] > _MINOR * floor][:TOP]
+        held = tuple(tag for tag in named if fold(tag) in has)
+        return _Tags(held, tuple(tag for tag in named if tag not in held))
+
+    way = math.copysign(1, points)
+    most = max([0.0, *(way * effect for effect in effects.values())])
+    return side(way, most), side(-way, most)

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from whyhire.errors import IntakeError
 from whyhire.intake import names
+from whyhire.intake.changeable import propose_change
 from whyhire.intake.columns import Column, Fault, NumberColumn, OutcomeColumn, feature_column
 from whyhire.intake.convert import convert
 from whyhire.intake.formats import Source, open_grid
@@ -122,6 +123,8 @@ def draft_spec(
     for leak, reason in find_leaks(frame, drafted).items():
         why = f"It gives the outcome away: it {reason}."
         roles[leak] = replace(roles[leak], role="ignored", kind=None, why=why, unsure=False)
+    for column in [column for column in roles.values() if column.role == "feature"]:
+        roles[column.name] = propose_change(column, frame[column.name], frame[decisions.name])
     spec, reviewed = _assemble(settings, roles), tuple(roles.values())
     return Draft(render(spec, reviewed, grid.other_sheets), spec, reviewed)
 

@@ -65,6 +65,14 @@ EMPLOYER = _phrases(
     r"strategy|channel|(?<!open )source|sourcing|openings|vacancies|"
     r"^(company|department|office|team|market|requisition)$"
 )
+SKILLS = _phrases(r"skills?|skillset|technolog\w+|tech stack|tools|competenc\w+")
+CERTIFICATE = _phrases(r"certs?|certif\w+|licen[cs]es?")
+TEST = _phrases(r"tests?|assessment|exam|aptitude|(skills?|coding|technical) (score|challenge)")
+SALARY_ASKED = re.compile(
+    r"(?=.*\b(desired|expect\w+|ask\w*|request\w*|requirements?)\b).*\b(salary|pay|compensation|wage|ctc)\b"
+)
+# "Days since test" and "Test attempts" are not results.
+NOT_A_RESULT = _phrases(r"time|duration|minutes|seconds|days|year|attempts?|errors?|number|version")
 
 
 def protected_kind(words: Sequence[str]) -> str | None:

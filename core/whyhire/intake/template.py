@@ -13,8 +13,8 @@ from whyhire.values import to_text
 _INTRODUCTION = """\
 A draft. Read it before you rely on it, above all the lines that say UNSURE.
 
-Nothing is changeable yet, so no candidate would get advice. Mark what a candidate can change by
-adding change = "up", "down" or "any" to a feature, with limits where they help:
+Advice changes only the features that have change = "up", "down" or "any". Check any that are
+proposed below, and mark whatever else a candidate can change, with limits where they help:
 
   Salary = { kind = "number", change = "down", max_change = 20000, step = 5000, min = 30000 }
 

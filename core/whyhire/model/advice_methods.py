@@ -11,6 +11,7 @@ from whyhire.errors import RequestError
 
 if TYPE_CHECKING:
     from whyhire.advice.model import AdvisedModel
+    from whyhire.advice.region import FeasibleRegion
     from whyhire.scoring.encoding import Table
 
 MAX_ALTERNATIVES = 3
@@ -18,24 +19,20 @@ Limits = Mapping[str, Limit]
 
 
 def _exact(
-    model: "AdvisedModel", table: "Table", durable: bool, alternatives: int, limits: Limits
+    model: "AdvisedModel", region: "FeasibleRegion", durable: bool, alternatives: int
 ) -> list[Advice]:
-    region = import_module("whyhire.advice.region").FeasibleRegion.measure(model, table, limits)
+    if not model.tabular:
+        return import_module("whyhire.advice.greedy").advise(model, region)
     return import_module("whyhire.advice.exact").advise(model, region, durable, alternatives)
 
 
 def _neural(
-    method: str,
-    model: "AdvisedModel",
-    table: "Table",
-    durable: bool,
-    alternatives: int,
-    limits: Limits,
+    method: str, model: "AdvisedModel", region: "FeasibleRegion", durable: bool, alternatives: int
 ) -> list[Advice]:
-    return import_module("whyhire.neural.advise").advise(model, table, method, durable, limits)
+    return import_module("whyhire.neural.advise").advise(model, region, method, durable)
 
 
-METHODS: dict[str, Callable[["AdvisedModel", "Table", bool, int, Limits], list[Advice]]] = {
+METHODS: dict[str, Callable[["AdvisedModel", "FeasibleRegion", bool, int], list[Advice]]] = {
     "exact": _exact,
     **{name: partial(_neural, name) for name in ("countergan", "rgd", "csgp")},
 }
@@ -67,4 +64,8 @@ def advise(
     """One Advice for each row of the table."""
     method = choose_method(model.kind, method, alternatives)
     check_limits(model.spec, limits)
-    return METHODS[method](model, table, durable, int(alternatives), limits)
+    region = import_module("whyhire.advice.region").FeasibleRegion.measure(model, table, limits)
+    solve = partial(METHODS[method], model)
+    advice = solve(region, durable, int(alternatives))
+    annotate = import_module("whyhire.advice.unknowns").annotate
+    return annotate(model, region, advice, lambda filled: solve(filled, False, 0))

@@ -14,6 +14,7 @@ from whyhire.errors import ModelError
 from whyhire.model.evaluation import Evaluation
 from whyhire.model.reference import Reference
 from whyhire.neural.weights import Advisers
+from whyhire.peers import Peers
 from whyhire.records import Record
 from whyhire.scoring.background import Background
 from whyhire.scoring.encoding import Encoding
@@ -36,6 +37,7 @@ class _Parts(Record):
     reference: Reference | None
     durability: Durability | None
     advisers: Advisers | None = None
+    peers: dict[str, Peers] = {}
 
 
 class _Manifest(Record):

@@ -1,7 +1,7 @@
 """A trained model, and everything that can be asked of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,11 +15,14 @@ from whyhire.errors import ModelError
 from whyhire.explain.exact import interactions
 from whyhire.explain.explanation import Explanation
 from whyhire.explain.methods import background_rows, explain
+from whyhire.explain.reasons import ReasonGuide
+from whyhire.explain.tags import reason_guide
 from whyhire.model import manifest
 from whyhire.model.advice_methods import advise
 from whyhire.model.evaluation import Evaluation
 from whyhire.model.reference import Reference
 from whyhire.neural.weights import Advisers
+from whyhire.peers import Peers
 from whyhire.scoring.background import Background
 from whyhire.scoring.encoding import Encoding, Table
 from whyhire.scoring.scorer import Classifier
@@ -44,6 +47,7 @@ class Model:
     reference: Reference | None = None
     durability: Durability | None = None
     advisers: Advisers | None = None
+    peers: dict[str, Peers] = field(default_factory=dict)  # by feature
 
     @property
     def kind(self) -> str:
@@ -72,6 +76,11 @@ class Model:
     def protected_inputs(self) -> list[str]:
         """The protected columns that the model takes. Only an imported model can have any."""
         return [name for name in self.encoding.features if name in self.spec.protected]
+
+    @cached_property
+    def reason_guide(self) -> ReasonGuide:
+        """What `reasons` needs of this model, small enough to store beside its spec."""
+        return reason_guide(self)
 
     @cached_property
     def _wider(self) -> list["Model"]:

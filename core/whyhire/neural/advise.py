@@ -1,6 +1,5 @@
 """Advice from CounteRGAN, RGD or CSGP: proposed on the networks, checked on the real model."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Protocol
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from whyhire.advice.model import AdvisedModel
-from whyhire.advice.records import Advice, Limit
+from whyhire.advice.records import Advice
 from whyhire.advice.region import FeasibleRegion, rules_of
 from whyhire.advice.verify import to_advice
 from whyhire.errors import ModelError
@@ -16,7 +15,6 @@ from whyhire.neural.moves import MoveBounds
 from whyhire.neural.proposer import Proposer
 from whyhire.neural.space import AMOUNT, Space
 from whyhire.neural.weights import Advisers
-from whyhire.scoring.encoding import Table
 
 
 class NeuralModel(AdvisedModel, Protocol):
@@ -24,11 +22,8 @@ class NeuralModel(AdvisedModel, Protocol):
     def advisers(self) -> Advisers | None: ...
 
 
-def advise(
-    model: NeuralModel, table: Table, method: str, durable: bool, limits: Mapping[str, Limit]
-) -> list[Advice]:
+def advise(model: NeuralModel, region: FeasibleRegion, method: str, durable: bool) -> list[Advice]:
     """One Advice a row. On CatBoost, exact search stands in for a proposal that fails."""
-    region = FeasibleRegion.measure(model, table, limits)
     _, advice = propose(model, region, method, durable)
     failed = np.flatnonzero([item.status == "not_found" for item in advice])
     if len(failed) and model.kind == "catboost" and model.trees.tabular:
@@ -81,7 +76,7 @@ def move_bounds(model: NeuralModel, space: Space, region: FeasibleRegion) -> Mov
     rules, spec_rules = region.rules, rules_of(model)
     moving = spec_rules.fall + spec_rules.rise > 0
     movable = [
-        moving[at] if code == AMOUNT else code in rules.words.get(at, ())
+        moving[at] if code == AMOUNT else code in spec_rules.words.get(at, ())
         for at, code in zip(space.source.tolist(), space.code.tolist(), strict=True)
     ]
     return MoveBounds(

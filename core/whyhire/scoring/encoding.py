@@ -35,6 +35,8 @@ class Input(Record):
     low: float = 0.0  # the range and standard deviation seen in training
     high: float = 0.0
     spread: float = 1.0
+    direction: int = 0  # 1 or -1 if it was trained so that the score only rises or falls with it
+    noise: bool = False  # its effect could not be told from noise: no reason or advice names it
     # Set for a model trained elsewhere, which tells spellings apart and may know more categories
     # than are listed. It maps a table's word to the model's, where the two differ.
     spellings: dict[str, str] | None = None

@@ -1,9 +1,11 @@
 """What explanations and advice need of a model. `Model` has all of it."""
 
+from collections.abc import Mapping
 from typing import ClassVar, Protocol
 
 import numpy as np
 
+from whyhire.peers import Peers
 from whyhire.scoring.background import Background
 from whyhire.scoring.encoding import Encoding
 from whyhire.scoring.trees import Trees
@@ -33,6 +35,9 @@ class Scorer(Protocol):
 
     @property
     def background(self) -> Background: ...
+
+    @property
+    def peers(self) -> Mapping[str, Peers]: ...
 
     @property
     def kind(self) -> str: ...

@@ -1,0 +1,40 @@
+"""How much each tag counts, in a form that words a reason with no model loaded."""
+
+import numpy as np
+
+from whyhire.explain.reasons import ReasonGuide
+from whyhire.peers import PeerGroup, Peers
+from whyhire.scoring.scorer import Scorer
+
+
+def reason_guide(model: Scorer) -> ReasonGuide:
+    """A model without peers, as an imported one is, has its tags measured on its stand-in rows."""
+    encoding, rows = model.encoding, model.background.rows
+    noise, tags = [], {}
+    for name, columns in encoding.columns.items():
+        if all(encoding.inputs[column].noise for column in columns):
+            noise.append(name)
+        elif encoding.features[name].kind == "tags":
+            tags[name] = model.peers.get(name) or Peers(
+                others=tag_effects(model, name, rows, rows.mean(axis=0))
+            )
+    return ReasonGuide(noise=tuple(noise), tags=tags)
+
+
+def tag_effects(model: Scorer, name: str, rows: np.ndarray, shares: np.ndarray) -> PeerGroup:
+    """Each clear tag's part in a feature's SHAP value, on average over some rows of the matrix.
+
+    A tag that adds `effect` and that a share of the population holds is worth
+    `effect * (1 - share)` when held and `-effect * share` when missing. `shares` is by input.
+    """
+    held, missing, trials = {}, {}, np.asfortranarray(np.vstack([rows, rows]), np.float32)
+    for column in model.encoding.columns[name]:
+        item, before = model.encoding.inputs[column], trials[:, column].copy()
+        if item.tag is None or item.noise:
+            continue
+        trials[:, column] = np.repeat([0, 1], len(rows))
+        without, with_it = model.log_odds(trials).reshape(2, -1).mean(axis=1)
+        trials[:, column] = before
+        held[item.tag] = round(float((with_it - without) * (1 - shares[column])), 4)
+        missing[item.tag] = round(float((without - with_it) * shares[column]), 4)
+    return PeerGroup(held=held, missing=missing)
