@@ -16,6 +16,7 @@ from whyhire_training import train
 LEVELS = ["School", "Bachelor", "Master", "Doctorate"]
 TAGS = ["Go", "Kubernetes", "SQL"]
 CITIES = ["Berlin", "Lagos", "Lima", "Osaka"]
+NO_ANSWER = ("needs_information", "none_exists", "not_found")
 
 
 def pool(columns, features, log_odds, seed=0, **settings):
@@ -84,24 +85,32 @@ def rejected(model, table):
     return table[model.score(table) < model.threshold]
 
 
-def moves(model, name, cell, limit=None):
-    """Every other value that advice may give one cell, with its cost."""
-    feature, limit = model.spec.features[name], limit or Limit()
-    items = [item for item in model.encoding.inputs if item.feature == name]
+def moves(model, name, row, limit=None):
+    """Every other value that advice may give one cell of a row, with its cost."""
+    feature, limit, cell = model.spec.features[name], limit or Limit(), row[name]
+    items = [item for item in model.encoding.inputs if item.feature == name and not item.noise]
+    peers = model.peers.get(name)
+    group = peers and peers.groups.get(str(row.get(peers.by)).casefold(), peers.others)
+
+    def offered(word, sign=1):
+        usual = not group or word in (group.add if sign > 0 else group.remove)
+        return usual and (limit.choices is None or word in limit.choices)
+
     signs = {"fixed": (), "up": (1,), "down": (-1,), "any": (1, -1)}[feature.change]
     reach = min(x for x in (feature.max_change, limit.max_change, math.inf) if x is not None)
-    if limit.freeze or not signs or (pd.isna(cell) and feature.kind != "tags"):
+    if limit.freeze or not (signs and items) or (pd.isna(cell) and feature.kind != "tags"):
         return {}
     price = 1 / (feature.scale or 1)
     if feature.kind == "category":
         words = feature.choices or items[0].categories
-        return {word: price for word in words if word not in ("", cell)}
+        return {word: price for word in words if word not in ("", cell) and offered(word)}
     if feature.kind == "boolean":
         return {not cell: price} if (-1 if cell else 1) in signs else {}
     if feature.kind == "tags":
         held = frozenset(() if pd.isna(cell) else map(str.strip, cell.split(feature.separator)))
-        words = feature.choices or [item.tag for item in items]
-        words = [word for word in words if (-1 if word in held else 1) in signs]
+        ways = {item.tag: -1 if item.tag in held else 1 for item in items}
+        words = [word for word, way in ways.items() if way in signs and offered(word, way)]
+        words = [word for word in words if word in (feature.choices or words)]
         sizes = range(1, int(min(reach, len(words))) + 1)
         flips = (flip for size in sizes for flip in itertools.combinations(words, size))
         return {feature.separator.join(sorted(held ^ {*f})): price * len(f) for f in flips}
@@ -113,6 +122,9 @@ def moves(model, name, cell, limit=None):
     high = Decimal(str(items[0].high if feature.max is None else feature.max))
     low = low if limit.min is None else max(low, exact(limit.min))
     high = high if limit.max is None else min(high, exact(limit.max))
+    if group and group.span:
+        low = max(low, exact(group.span[0]))
+        high = min(high, exact(group.span[1])) if feature.change == "any" else high
     step, now, found = Decimal(str(feature.step or 1)), exact(cell), {}
     for value in (n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)):
         allowed = (value - now).compare(0) in signs and abs(value - now) <= Decimal(str(reach))
@@ -128,14 +140,15 @@ def assert_sound(model, table, advice, limits=None):
     for row, (item, score) in enumerate(zip(advice, scores, strict=True)):
         assert math.isclose(item.score, score, abs_tol=1e-12)
         assert bool(item.changes) == (item.status in ("optimal", "found"))
-        assert (score >= model.threshold) == (item.status not in ("none_exists", "not_found"))
-        assert len(item.sentences) == len(item.changes) <= model.spec.max_changes
+        assert (score >= model.threshold) == (item.status not in NO_ANSWER)
+        assert len(item.changes) <= model.spec.max_changes
+        assert len(item.sentences) == len(item.changes) + (item.status == "needs_information")
         cost = 0
         for name, value in item.changes.items():
             if (feature := model.spec.features[name]).kind == "tags":
                 value = feature.separator.join(sorted(value.split(feature.separator)))
-            cost += moves(model, name, table[name].iloc[row], (limits or {}).get(name))[value]
+            cost += moves(model, name, table.iloc[row], (limits or {}).get(name))[value]
         if item.changes:
             assert math.isclose(item.cost, cost)
             assert score >= item.target >= model.threshold
-            assert item.lower_bound <= item.cost + 1e-9
+            assert (item.lower_bound or 0) <= item.cost + 1e-9

@@ -27,6 +27,11 @@ CASES = {
         {"max_changes": 3},
         {},
     ),
+    "request choices": (
+        EVERY_WAY,
+        {"max_changes": 3},
+        {"city": Limit(choices=("Lagos",)), "skills": Limit(choices=("Go", "SQL"))},
+    ),
     "request limits": (
         EVERY_WAY,
         {"max_changes": 4},
@@ -45,7 +50,7 @@ def everything(model, row, limits):
     """The cost, score and set of changed features (as bits) of all the advice within the limits."""
     names = list(model.spec.features)
     options = [
-        {row[name].iloc[0]: 0.0} | moves(model, name, row[name].iloc[0], limits.get(name))
+        {row[name].iloc[0]: 0.0} | moves(model, name, row.iloc[0], limits.get(name))
         for name in names
     ]
     picks = np.indices([len(found) for found in options]).reshape(len(names), -1)
@@ -70,11 +75,12 @@ def test_advice_and_its_alternatives_are_the_cheapest(seed, case):
     advice = model.advise(table, alternatives=3, limits=limits)
     assert_sound(model, table, advice, limits)
     assert any(item.alternatives for item in advice)
-    assert any("city" in item.changes for item in advice) == ("city" not in limits)
+    assert any("city" in item.changes for item in advice) == (case != "request limits")
     for row, item in enumerate(advice):
         costs, scores, changed = everything(model, table.iloc[[row]], limits)
         passes = scores >= model.threshold
-        assert item.status == ("optimal" if passes.any() else "none_exists")
+        no_answer = "needs_information" if item.provide else "none_exists"
+        assert item.status == ("optimal" if passes.any() else no_answer)
         for answer in (item, *item.alternatives) if item.changes else ():
             assert answer.cost == pytest.approx(costs[passes].min())
             passes &= changed & bits(model, answer) != bits(model, answer)
@@ -97,6 +103,8 @@ def test_durable_advice_is_the_cheapest_for_its_target_and_takes_the_best_rung()
         assert item.durable == (scores.max() >= durability.target)
         if item.changes:
             assert item.cost == pytest.approx(costs[scores >= item.target].min())
+            least = item.least or item
+            assert least.cost == pytest.approx(costs[scores >= model.threshold].min())
         if item.durable:
             net = {
                 r.score: costs[scores >= r.score].min(initial=np.inf)
@@ -110,7 +118,7 @@ def test_a_search_cut_short_claims_no_more_than_it_knows():
     table, spec = mixed_pool(1, EVERY_WAY, max_changes=3)
     model = quick(table, spec)
     table = rejected(model, table).head(60)
-    best, statuses = model.advise(table), set()
+    best, statuses = exact.advise(model, FeasibleRegion.measure(model, table)), set()
     for nodes in (1, 3, 6, 12):
         for item, truth in zip(
             exact.advise(model, FeasibleRegion.measure(model, table), nodes=nodes),
@@ -134,4 +142,8 @@ def test_advice_on_public_data_is_valid_proved_and_within_limits(name):
     for each in advice:
         assert_sound(model, table, each)
     statuses = {item.status for item in itertools.chain(*advice)}
-    assert {"optimal"} <= statuses <= {"optimal", "none_exists", "already_recommended"}
+    assert (
+        {"optimal"}
+        <= statuses
+        <= {"optimal", "needs_information", "none_exists", "already_recommended"}
+    )

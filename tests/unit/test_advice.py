@@ -130,6 +130,8 @@ def test_a_spec_with_nothing_changeable_and_an_empty_table_work():
     model = quick(table, spec, durable=True)
     statuses = {item.status for item in model.advise(table, alternatives=3)}
     assert statuses == {"none_exists", "already_recommended"}
+    notes = {item.notes for item in model.advise(rejected(model, table))}
+    assert notes == {("No detail is marked as one that a candidate can change.",)}
     assert model.advise(table.head(0), alternatives=1) == []
 
 
@@ -192,7 +194,7 @@ def test_wild_proposals_become_sound_advice_or_none(mixed):
     proposals[::17, 2], proposals[::19, 0] = np.nan, np.inf
     advice = to_advice(model, room, proposals, "test")
     assert {item.status for item in advice} == {"found", "not_found"}
-    assert_sound(model, table, [item.model_copy(update={"lower_bound": 0}) for item in advice])
+    assert_sound(model, table, advice)
 
 
 @pytest.mark.parametrize(
@@ -210,6 +212,7 @@ def test_wild_proposals_become_sound_advice_or_none(mixed):
         ({"degree": Limit(max="Wizard")}, "one of School, Bachelor"),
         ({"city": Limit(min=1)}, "does not apply to kind 'category'"),
         ({"portfolio": Limit(max_change=1)}, "does not apply to kind 'boolean'"),
+        ({"years": Limit(choices=("1",))}, "choices does not apply to kind 'integer'"),
         ({"years": "frozen"}, "must be a Limit"),
     ],
 )

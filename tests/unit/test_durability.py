@@ -3,6 +3,7 @@ import pytest
 
 from tests.advice_pools import mixed_pool, pool, quick, rejected
 from whyhire.advice.apply import apply_advice
+from whyhire.advice.records import Advice
 from whyhire.model import bundle
 
 
@@ -34,6 +35,22 @@ def test_bare_advice_aims_at_the_threshold_and_is_marked_so(calibrated):
     model, table = calibrated
     advice = model.advise(table, durable=False)
     assert {(item.target, item.durable) for item in advice} == {(model.threshold, False)}
+
+
+def test_the_least_change_comes_beside_the_lasting_one_and_each_is_named_truly(calibrated):
+    model, table = calibrated
+    pairs = list(zip(model.advise(table), model.advise(table, durable=False), strict=True))
+    assert sum(lasting.least is not None for lasting, _ in pairs) > 100
+    for lasting, least in pairs:
+        if lasting.least:
+            assert (lasting.least.changes, lasting.least.cost) == (least.changes, least.cost)
+            assert least.cost < lasting.cost
+            titles = (lasting.title, lasting.least.title)
+            assert titles == ("Lasting change", "Least change that passes today")
+        else:
+            assert lasting.cost == pytest.approx(least.cost)
+    unproved = Advice(status="found", method="rgd", score=0.6, target=0.5)
+    assert unproved.title == "A change that passes today"
 
 
 def test_calibration_repeats_and_survives_the_bundle(calibrated):

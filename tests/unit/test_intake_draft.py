@@ -209,3 +209,29 @@ def test_a_number_that_alone_decides_is_doubted_and_a_cost_is_left_out():
     drafted = draft_spec(frame.to_csv(index=False).encode(), "hired")
     assert list(drafted.spec.features) == ["years", "test"]
     assert [column.name for column in drafted.columns if column.unsure] == ["test", "cost"]
+
+
+def test_a_draft_proposes_what_a_candidate_can_change_and_marks_it_unsure():
+    marks = np.random.default_rng(1).integers(40, size=ROWS)
+    columns = {
+        "Key skills": (pick("SQL; Go", "Go", "C; SQL; Go"), {"change": "up", "max_change": 2}),
+        "Coding test": (marks + 10 * HIRED, {"change": "up"}),
+        "Test rank": (marks - 10 * HIRED, {"change": "up", "monotone": False}),
+        "Certifications": (marks % 3, {"change": "up", "max_change": 1}),
+        "Has licence": (np.where(marks % 2, "yes", "no"), {"change": "up"}),
+        "Desired Salary": (
+            60_000 + 37 * marks,
+            {"change": "down", "max_change": 9000, "step": 1000},
+        ),
+        "Test attempts": (marks % 4, {}),
+        "Current salary": (50_000 + 37 * marks, {}),
+        "Years of experience": (marks % 9, {}),
+        "Interview rating": (marks % 5, {}),
+    }
+    frame = pd.DataFrame({name: cells for name, (cells, _) in columns.items()}).assign(hired=HIRED)
+    drafted = draft_spec(frame.to_csv(index=False).encode(), "hired")
+    assert Spec.loads(drafted.text) == drafted.spec
+    for name, (_, keys) in columns.items():
+        feature = drafted.spec.features[name]
+        assert feature.model_dump(exclude_defaults=True, exclude={"kind", "separator"}) == keys
+    assert drafted.text.count("UNSURE: Advice may ask for") == 6
