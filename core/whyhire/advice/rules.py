@@ -12,14 +12,14 @@ import numpy as np
 
 from whyhire.advice.limits import bounds
 from whyhire.advice.records import Limit
-from whyhire.model.encoding import Encoding, Input
+from whyhire.scoring.encoding import Encoding, Input
 from whyhire.spec import Feature
 from whyhire.values import fold, to_boolean
 
 # A number without a step is advised in the largest power of ten that fits this often in its spread.
 STEPS_PER_SPREAD = 30
-# Arithmetic leaves 0.1 + 0.2 a hair past 0.3. This share of a step still counts as on the grid.
-_HAIR = 1e-9
+# Arithmetic leaves 0.1 + 0.2 just past 0.3. This share of a step still counts as on the grid.
+_GRID_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class Rules:
     is_category: np.ndarray
     most: np.ndarray  # (features,) how many of the feature's inputs may change
     power: np.ndarray  # 10 ** the step's decimal places
-    holes: np.ndarray  # (most codes, inputs) rising: missing codes in steps, padded with NaN
+    missing_steps: (
+        np.ndarray
+    )  # (most codes, inputs) rising: missing codes in steps, padded with NaN
     words: dict[int, dict[int, str]]  # the codes that advice may name, by category input
 
     @classmethod
@@ -67,7 +69,8 @@ class Rules:
             is_category=np.array([item.categories is not None for _, item in pairs]),
             most=np.array(most, np.int64),
             power=10.0 ** np.maximum(places, 0),
-            holes=np.reshape([*zip_longest(*codes, fillvalue=np.nan)], (-1, len(pairs))) / step,
+            missing_steps=np.reshape([*zip_longest(*codes, fillvalue=np.nan)], (-1, len(pairs)))
+            / step,
             words={
                 i: _words(f, item)
                 for i, (f, item) in enumerate(pairs)
@@ -80,6 +83,7 @@ class Rules:
         low, high, fall, rise, most = map(
             np.copy, (self.min, self.max, self.fall, self.rise, self.most)
         )
+        words = dict(self.words)
         for position, (name, feature) in enumerate(self.encoding.features.items()):
             if (limit := limits.get(name)) is None:
                 continue
@@ -91,16 +95,25 @@ class Rules:
             fall[at], rise[at] = np.minimum(fall[at], reach), np.minimum(rise[at], reach)
             if feature.kind == "tags":
                 most[position] = min(most[position], reach)
-        return replace(self, min=low, max=high, fall=fall, rise=rise, most=most)
+            if limit.choices is not None:
+                chosen = set(map(fold, limit.choices))
+                for column in at:
+                    if column in words:
+                        words[column] = {
+                            c: w for c, w in words[column].items() if fold(w) in chosen
+                        }
+                    elif fold(self.encoding.inputs[column].tag) not in chosen:
+                        fall[column] = rise[column] = 0
+        return replace(self, min=low, max=high, fall=fall, rise=rise, most=most, words=words)
 
     def round(self, values: np.ndarray, way: int) -> np.ndarray:
         """Values (rows, inputs) moved up (1) or down (-1) to the next that advice may display.
 
         That is a multiple of the step, equal to its own decimal text, which is no missing code.
         """
-        counts = way * np.ceil(way * values / self.step - _HAIR)
-        for holes in self.holes[::way]:
-            counts += way * (np.abs(counts - holes) < _HAIR)
+        counts = way * np.ceil(way * values / self.step - _GRID_TOLERANCE)
+        for missing_steps in self.missing_steps[::way]:
+            counts += way * (np.abs(counts - missing_steps) < _GRID_TOLERANCE)
         return np.rint(counts * self.step * self.power) / self.power + 0.0  # never -0.0
 
 
@@ -116,7 +129,7 @@ def _rule(feature: Feature, item: Input) -> tuple[float, ...]:
         high = high if feature.max is None else feature.max
     if feature.kind == "number" and feature.step is None:
         step = float(f"1e{math.floor(math.log10(min(item.spread, reach) / STEPS_PER_SPREAD))}")
-    if item.tag is not None and not _nameable(feature, [item.tag]):
+    if item.noise or (item.tag is not None and not _nameable(feature, [item.tag])):
         reach = 0.0
     fall = reach if feature.change in ("down", "any") else 0.0
     rise = reach if feature.change in ("up", "any") else 0.0

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from whyhire.advice.records import Advice
-from whyhire.audit.grouping import Grouping
 from whyhire.audit.sections import GroupCost, RecourseTable
 from whyhire.audit.statistics import Z
 from whyhire.audit.tables import Selection, rate_tables
+from whyhire.grouping import Grouping
 
 
 def recourse_tables(
@@ -16,7 +16,8 @@ def recourse_tables(
 ) -> list[RecourseTable]:
     statuses = np.array([item.status for item in advice])
     costs = np.array([item.cost for item in advice], np.float64)
-    reached, gave_up = np.isin(statuses, ("optimal", "found")), statuses == "not_found"
+    reached = np.isin(statuses, ("optimal", "found"))
+    gave_up = np.isin(statuses, ("not_found", "needs_information"))
     tables = rate_tables({"recourse": Selection.of(reached, ~gave_up)}, groupings, (), share)
     return [
         RecourseTable(

@@ -1,18 +1,19 @@
 """SHAP values for a batch of candidates."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from whyhire.explain.reasons import Reasons, reasons
+from whyhire.explain.reasons import ReasonGuide, Reasons, reasons
 
 if TYPE_CHECKING:
     import shap
 
-    from whyhire.model.cells import Table
-    from whyhire.model.model import Model
+    from whyhire.scoring.cells import Table
+    from whyhire.scoring.scorer import Scorer
 
 
 class Attribution(NamedTuple):
@@ -33,7 +34,7 @@ class Explanation:
     exact: bool
     error: np.ndarray | None  # (rows, features): standard errors, where the method estimates them
     method: str
-    model: "Model" = field(repr=False)
+    model: "Scorer" = field(repr=False)
     table: "Table" = field(repr=False)
 
     @property
@@ -46,12 +47,17 @@ class Explanation:
 
         return expit(self.log_odds)
 
+    @cached_property
+    def _guide(self) -> ReasonGuide:
+        return import_module("whyhire.explain.tags").reason_guide(self.model)
+
     def reasons(self, row: int) -> Reasons:
         """The row at this position, in score points and sentences."""
         values = self.model.encoding.read(self.table).row(row)
         contributions = dict(zip(self.features, self.values[row].tolist(), strict=True))
-        return reasons(self.model.spec, values, contributions, self.base_value)
+        return reasons(self.model.spec, values, contributions, self.base_value, guide=self._guide)
 
     def to_shap(self) -> "shap.Explanation":
         """The values as the shap library's plots take them, under the spec's labels."""
-        return import_module("whyhire.explain.to_shap").to_shap(self)
+        convert = import_module("whyhire.explain.to_shap").to_shap
+        return convert(self.model, self.table, self.values, self.base_value, self.error)

@@ -10,27 +10,29 @@ from whyhire.advice.records import Advice, Limit
 from whyhire.errors import RequestError
 
 if TYPE_CHECKING:
-    from whyhire.model.encoding import Table
-    from whyhire.model.model import Model
+    from whyhire.advice.model import AdvisedModel
+    from whyhire.advice.region import FeasibleRegion
+    from whyhire.scoring.encoding import Table
 
 MAX_ALTERNATIVES = 3
 Limits = Mapping[str, Limit]
 
 
 def _exact(
-    model: "Model", table: "Table", durable: bool, alternatives: int, limits: Limits
+    model: "AdvisedModel", region: "FeasibleRegion", durable: bool, alternatives: int
 ) -> list[Advice]:
-    room = import_module("whyhire.advice.room").Room.measure(model, table, limits)
-    return import_module("whyhire.advice.exact").advise(model, room, durable, alternatives)
+    if not model.tabular:
+        return import_module("whyhire.advice.greedy").advise(model, region)
+    return import_module("whyhire.advice.exact").advise(model, region, durable, alternatives)
 
 
 def _neural(
-    method: str, model: "Model", table: "Table", durable: bool, alternatives: int, limits: Limits
+    method: str, model: "AdvisedModel", region: "FeasibleRegion", durable: bool, alternatives: int
 ) -> list[Advice]:
-    return import_module("whyhire.neural.advise").advise(model, table, method, durable, limits)
+    return import_module("whyhire.neural.advise").advise(model, region, method, durable)
 
 
-METHODS: dict[str, Callable[["Model", "Table", bool, int, Limits], list[Advice]]] = {
+METHODS: dict[str, Callable[["AdvisedModel", "FeasibleRegion", bool, int], list[Advice]]] = {
     "exact": _exact,
     **{name: partial(_neural, name) for name in ("countergan", "rgd", "csgp")},
 }
@@ -52,7 +54,7 @@ def choose_method(kind: str, method: str | None, alternatives: int = 0) -> str:
 
 
 def advise(
-    model: "Model",
+    model: "AdvisedModel",
     table: "Table",
     method: str | None,
     durable: bool,
@@ -62,4 +64,8 @@ def advise(
     """One Advice for each row of the table."""
     method = choose_method(model.kind, method, alternatives)
     check_limits(model.spec, limits)
-    return METHODS[method](model, table, durable, int(alternatives), limits)
+    region = import_module("whyhire.advice.region").FeasibleRegion.measure(model, table, limits)
+    solve = partial(METHODS[method], model)
+    advice = solve(region, durable, int(alternatives))
+    annotate = import_module("whyhire.advice.unknowns").annotate
+    return annotate(model, region, advice, lambda filled: solve(filled, False, 0))

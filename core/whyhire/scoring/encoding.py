@@ -14,8 +14,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from whyhire.model.cells import Cells, Table, distinct, tag_flags, to_float, to_numbers, translate
 from whyhire.records import Record
+from whyhire.scoring.cells import Cells, Table, distinct, tag_flags, to_float, to_numbers, translate
 from whyhire.spec import Feature
 from whyhire.values import fold, to_tags, to_text
 
@@ -35,6 +35,8 @@ class Input(Record):
     low: float = 0.0  # the range and standard deviation seen in training
     high: float = 0.0
     spread: float = 1.0
+    direction: int = 0  # 1 or -1 if it was trained so that the score only rises or falls with it
+    noise: bool = False  # its effect could not be told from noise: no reason or advice names it
     # Set for a model trained elsewhere, which tells spellings apart and may know more categories
     # than are listed. It maps a table's word to the model's, where the two differ.
     spellings: dict[str, str] | None = None
