@@ -20,7 +20,7 @@ from sklearn.model_selection import train_test_split
 from benchmarks.harness import DATA, load_pool, print_table
 from whyhire.scoring.encoding import Encoding
 from whyhire_training import train
-from whyhire_training.pipeline import fit_classifier
+from whyhire_training.pipeline import fit_classifier, plan
 
 
 def figures(name, labels, scores):
@@ -44,7 +44,8 @@ def main():
 
     encoding = Encoding.fit(table.iloc[fit], spec.features)
     matrix = encoding.matrix(table)
-    ours = expit(fit_classifier(matrix[fit], labels[fit], encoding, spec, 0).log_odds(matrix[test]))
+    rows = matrix[fit], labels[fit].astype(bool)
+    ours = expit(fit_classifier(*rows, *plan(*rows, encoding, spec, 0), 0).log_odds(matrix[test]))
     trained = train(table.iloc[fit], spec, durable=False).score(table.iloc[test])
     models = {
         "The post's, reproduced": post,

@@ -189,8 +189,8 @@ class ModelSettings(_Section):
 
     kind: Literal["catboost", "network"] = "catboost"
     gan: bool = False
-    iterations: int = Field(default=300, ge=1, le=5000)
-    depth: int = Field(default=6, ge=1, le=8)
+    iterations: int | None = Field(default=None, ge=1, le=5000)  # None: chosen by validation
+    depth: int | None = Field(default=None, ge=1, le=8)
 
 
 class Spec(_Section):
@@ -200,6 +200,7 @@ class Spec(_Section):
     name: Name
     id: Name | None = None
     threshold: float | None = Field(default=None, gt=0, lt=1)
+    recommend: float | None = Field(default=None, gt=0, lt=1)  # a share, in place of a threshold
     audit_by: tuple[Name, ...] = ()
     max_changes: int = Field(default=4, ge=1)
     outcome: Outcome
@@ -213,6 +214,8 @@ class Spec(_Section):
     def _check(self) -> Self:
         if self.version > SPEC_VERSION:
             raise ValueError(f"version {self.version} is from a later release. Upgrade whyhire.")
+        if self.threshold is not None and self.recommend is not None:
+            raise ValueError("threshold and recommend both set the cut-off. Keep one.")
         roles: dict[str, str] = {}
         for role, column in (
             ("id", self.id),

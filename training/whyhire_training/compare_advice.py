@@ -22,8 +22,9 @@ from whyhire.neural.layers import strangeness
 from whyhire.neural.proposer import METHODS
 from whyhire.neural.runtime import array, device, one_thread, tensor
 from whyhire.neural.space import Space
+from whyhire_training.fitting.boosting import recipe_of
 from whyhire_training.fitting.split import Split, split
-from whyhire_training.fitting.threshold import matching_threshold
+from whyhire_training.fitting.threshold import choose_threshold
 from whyhire_training.neural.autoencoder import fit_autoencoder
 from whyhire_training.neural.fit import MAX_ROWS
 from whyhire_training.pipeline import fit_classifier
@@ -135,12 +136,13 @@ def _survive(
 ) -> np.ndarray:
     """Whether each proposed row passes on each refitted model. Shape (refits, rows)."""
     everyone, passes = model.encoding.matrix(parts.train), []
+    recipe = recipe_of(model) if model.kind == "catboost" else None
     for seed in rng.integers(2**31, size=refits).tolist():
         drawn = rng.integers(len(everyone), size=len(everyone))
         matrix, labels = everyone[drawn], parts.train_labels[drawn]
         with suppress(TrainingError):  # a small table can lose a whole class in the draw
-            refit = fit_classifier(matrix, labels, model.encoding, model.spec, seed)
-            bar = model.spec.threshold or matching_threshold(expit(refit.log_odds(matrix)), labels)
+            refit = fit_classifier(matrix, labels, model.encoding, recipe, seed)
+            bar = choose_threshold(model.spec, expit(refit.log_odds(matrix)), labels)
             passes.append(expit(refit.log_odds(proposed)) >= bar)
     return np.array(passes)
 

@@ -5,23 +5,31 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from whyhire.errors import TrainingError
 from whyhire.explain.summarise import summarise
 from whyhire.intake.leaks import refuse_leaks
 from whyhire.intake.table import conform
 from whyhire.model.model import Model
+from whyhire.model.recipe import Recipe
 from whyhire.model.reference import Reference
 from whyhire.scoring.encoding import Encoding
 from whyhire.scoring.scorer import Classifier
 from whyhire.spec import Spec
 from whyhire_training.evaluating.held_out import evaluate
-from whyhire_training.fitting.boosting import fit_trees
+from whyhire_training.fitting.boosting import fit_ensemble
+from whyhire_training.fitting.design import Design
 from whyhire_training.fitting.durability import calibrate
+from whyhire_training.fitting.evidence import weigh
+from whyhire_training.fitting.selection import choose_recipe
 from whyhire_training.fitting.split import split
-from whyhire_training.fitting.threshold import matching_threshold
+from whyhire_training.fitting.threshold import choose_threshold
+from whyhire_training.fitting.to_catboost import to_catboost
 
 
+# The regressions are small. More BLAS threads would only spin, and change the sums' last bits.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def train(
     table: pd.DataFrame,
     spec: Spec,
@@ -46,15 +54,17 @@ def train(
     rows = split(conform(table, spec), spec)
     refuse_leaks(rows.train, spec)
     encoding = Encoding.fit(rows.train, spec.features)
-    matrix = encoding.matrix(rows.train)
-    classifier = fit_classifier(matrix, rows.train_labels, encoding, spec, seed)
+    matrix, labels = encoding.matrix(rows.train), rows.train_labels
+    encoding, recipe = plan(matrix, labels, encoding, spec, seed)
+    classifier = fit_classifier(matrix, labels, encoding, recipe, seed)
     train_scores = expit(classifier.log_odds(matrix))
     test_scores = expit(classifier.log_odds(encoding.matrix(rows.test)))
-    threshold = spec.threshold or matching_threshold(train_scores, rows.train_labels)
+    threshold = choose_threshold(spec, train_scores, labels)
     model = Model(
         spec=spec,
         encoding=encoding,
         classifier=classifier,
+        recipe=recipe,
         threshold=threshold,
         background=summarise(classifier, encoding, matrix, seed),
         evaluation=evaluate(test_scores, rows.test_labels, threshold, len(matrix)),
@@ -69,11 +79,29 @@ def train(
     return model
 
 
-def fit_classifier(
+def plan(
     matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, spec: Spec, seed: int
-) -> Classifier:
+) -> tuple[Encoding, Recipe | None]:
+    """The encoding marked with the evidence, and for CatBoost the recipe that validation chose."""
+    design = Design.fit(matrix, encoding)
+    if not len(design.inputs):
+        raise TrainingError(
+            "No feature varies among the candidates with an outcome, so there is nothing to learn "
+            "from. Add features that differ between candidates."
+        )
+    evidence = weigh(matrix, labels, design)
+    encoding = evidence.mark(encoding)
     if spec.model.kind == "network":
+        return encoding, None
+    return encoding, choose_recipe(matrix, labels, encoding, evidence, spec.model, seed)
+
+
+def fit_classifier(
+    matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, recipe: Recipe | None, seed: int
+) -> Classifier:
+    """CatBoost by the recipe or, with none, a network."""
+    if recipe is None:
         from whyhire_training.neural.fit import fit_network
 
         return fit_network(matrix, labels, encoding, seed)
-    return fit_trees(matrix, labels, encoding, spec.model, seed)
+    return to_catboost(fit_ensemble(matrix, labels, encoding, recipe, seed), matrix, recipe)

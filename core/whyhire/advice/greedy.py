@@ -5,7 +5,6 @@ with the most gain for its cost. A row that runs out of moves starts again, taki
 whatever it costs. Each change is then cut back as far as still passes.
 """
 
-
 import numpy as np
 
 from whyhire.advice.model import AdvisedModel

@@ -12,6 +12,7 @@ from typing import Any
 from whyhire.advice.records import Durability
 from whyhire.errors import ModelError
 from whyhire.model.evaluation import Evaluation
+from whyhire.model.recipe import Recipe
 from whyhire.model.reference import Reference
 from whyhire.neural.weights import Advisers
 from whyhire.peers import Peers
@@ -20,7 +21,7 @@ from whyhire.scoring.background import Background
 from whyhire.scoring.encoding import Encoding
 from whyhire.spec import Spec
 
-BUNDLE_VERSION = 1
+BUNDLE_VERSION = 2
 MAX_BYTES = 2**30
 _CLASSIFIERS = {
     "catboost": ("whyhire.scoring.trees", "Trees"),
@@ -38,6 +39,7 @@ class _Parts(Record):
     durability: Durability | None
     advisers: Advisers | None = None
     peers: dict[str, Peers] = {}
+    recipe: Recipe | None = None
 
 
 class _Manifest(Record):

@@ -20,6 +20,7 @@ from whyhire.explain.tags import reason_guide
 from whyhire.model import manifest
 from whyhire.model.advice_methods import advise
 from whyhire.model.evaluation import Evaluation
+from whyhire.model.recipe import Recipe
 from whyhire.model.reference import Reference
 from whyhire.neural.weights import Advisers
 from whyhire.peers import Peers
@@ -48,6 +49,7 @@ class Model:
     durability: Durability | None = None
     advisers: Advisers | None = None
     peers: dict[str, Peers] = field(default_factory=dict)  # by feature
+    recipe: Recipe | None = None  # None for a network, an import or a bundle of version 1
 
     @property
     def kind(self) -> str:

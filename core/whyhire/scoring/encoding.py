@@ -20,6 +20,7 @@ from whyhire.spec import Feature
 from whyhire.values import fold, to_tags, to_text
 
 MIN_SHARED = 5
+MANY_BLANKS = 30  # with fewer in training, a blank has no effect of its own
 MAX_CATEGORIES = 1000
 MAX_TAGS = 64
 OTHER = "\x1fother"
@@ -154,6 +155,15 @@ def _vocabulary(counted: Iterable[tuple[str, int]], most: int) -> tuple[str, ...
     )
 
 
+def _categories(counted: list[tuple[str, int]]) -> tuple[str, ...]:
+    """Blanks share the code for other words, unless either has an effect to learn."""
+    words = _vocabulary(((word, n) for word, n in counted if word), MAX_CATEGORIES)
+    known = {"", *map(fold, words)}
+    blanks = sum(n for word, n in counted if not word)
+    others = sum(n for word, n in counted if fold(word) not in known)
+    return ("", *words) if max(blanks, others) >= MANY_BLANKS else words
+
+
 def _fit(name: str, feature: Feature, cells: Any) -> list[Input]:
     if feature.kind not in ("category", "tags"):
         return [Input(name=name, feature=name).measured(to_numbers(name, cells, feature))]
@@ -161,7 +171,7 @@ def _fit(name: str, feature: Feature, cells: Any) -> list[Input]:
     counts = np.bincount(codes.astype(int) % len(values), minlength=len(values)).tolist()
     counted = list(zip(values, counts, strict=True))
     if feature.kind == "category":
-        words = _vocabulary(((to_text(value), n) for value, n in counted), MAX_CATEGORIES)
+        words = _categories([(to_text(value), n) for value, n in counted])
         return [Input(name=name, feature=name, categories=words, high=len(words))]
     tags = ((tag, n) for value, n in counted for tag in to_tags(value, feature.separator))
     return [

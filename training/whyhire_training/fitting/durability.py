@@ -18,9 +18,9 @@ from whyhire.advice.region import FeasibleRegion
 from whyhire.errors import TrainingError
 from whyhire.model.model import Model
 from whyhire.scoring.forest import Forest
-from whyhire_training.fitting.boosting import fit_trees
+from whyhire_training.fitting.boosting import fit_forest, recipe_of
 from whyhire_training.fitting.split import Split
-from whyhire_training.fitting.threshold import matching_threshold
+from whyhire_training.fitting.threshold import choose_threshold
 
 SURVIVALS = np.array([0.8, 0.85, 0.9, 0.93, 0.96, 0.98])
 # The rate rises while overall survival is under one of these, at no more than its cost ratio.
@@ -118,8 +118,8 @@ def _refit(model: Model, rows: Split, random: np.random.Generator) -> list[Refit
         matrix, labels = model.encoding.matrix(rows.train.iloc[drawn]), rows.train_labels[drawn]
         seed = int(random.integers(2**31))
         with suppress(TrainingError):  # a small table can lose a whole class in the draw
-            forest = fit_trees(matrix, labels, model.encoding, model.spec.model, seed).forest
-            own = model.spec.threshold or matching_threshold(expit(forest.log_odds(matrix)), labels)
+            forest = fit_forest(matrix, labels, model.encoding, recipe_of(model), seed)
+            own = choose_threshold(model.spec, expit(forest.log_odds(matrix)), labels)
             refits.append((forest, float(logit(own))))
     return refits
 

@@ -19,7 +19,7 @@ from whyhire.scoring.encoding import Encoding
 from whyhire.scoring.trees import ENCODING_KEY, Trees, read_cbm
 from whyhire.spec import Feature, Spec
 from whyhire.values import fold
-from whyhire_training.fitting.threshold import matching_threshold
+from whyhire_training.fitting.threshold import share_threshold
 from whyhire_training.imported.spellings import foreign_encoding
 
 
@@ -59,9 +59,11 @@ def import_catboost(
         background.rows[:, position] = np.minimum(background.rows[:, position], len(words) - 1)
     scores, threshold = wide.score(table), model.threshold
     outcomes = table.get(spec.outcome.column)
-    if spec.threshold is None and outcomes is not None and outcomes.nunique() == 2:
+    if spec.recommend:
+        threshold = share_threshold(scores, spec.recommend)
+    elif spec.threshold is None and outcomes is not None and outcomes.nunique() == 2:
         decided = outcomes.notna().to_numpy()
-        threshold = matching_threshold(scores[decided], outcomes[decided].to_numpy(bool))
+        threshold = share_threshold(scores[decided], outcomes[decided].to_numpy(bool).mean())
     reference = Reference.measure(table, spec, scores, threshold)
     return replace(model, threshold=threshold, background=background, reference=reference)
 

@@ -24,7 +24,7 @@ MAX_ROWS = 20_000
 
 def fit_network(matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, seed: int) -> Network:
     space = _space(matrix, encoding, RAMPS)
-    directions = np.array([encoding.features[item.feature].direction for item in encoding.inputs])
+    directions = np.array([item.direction for item in encoding.inputs])
     weights = fit_scorer(np.random.default_rng(seed), space, matrix, labels, directions)
     return Network(space, arrays(weights))
 
