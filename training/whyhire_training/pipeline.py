@@ -22,7 +22,7 @@ from whyhire_training.fitting.boosting import fit_ensemble
 from whyhire_training.fitting.design import Design
 from whyhire_training.fitting.durability import calibrate
 from whyhire_training.fitting.evidence import weigh
-from whyhire_training.fitting.peers import fit_peers
+from whyhire_training.fitting.peers import with_peers
 from whyhire_training.fitting.selection import choose_recipe
 from whyhire_training.fitting.split import split
 from whyhire_training.fitting.threshold import choose_threshold
@@ -71,7 +71,7 @@ def train(
         evaluation=evaluate(test_scores, rows.test_labels, threshold, len(matrix)),
         reference=Reference.measure(rows.train, spec, train_scores, threshold),
     )
-    model = replace(model, peers=fit_peers(model, matrix, rows.train_labels))
+    model = with_peers(model, matrix, labels)
     if durable and model.kind == "catboost":
         model = replace(model, durability=calibrate(model, rows, seed))
     if gan or (gan is None and (spec.model.gan or model.kind == "network")):

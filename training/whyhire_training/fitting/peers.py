@@ -5,7 +5,7 @@ for tags, their effects. A group is offered a tag or category only if several of
 candidates have it and it is not rare there. A tag must also have an effect in that group.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -42,23 +42,32 @@ class _Groups:
         return self.sums(values) / self.members.sum(axis=1, keepdims=True)
 
 
-def fit_peers(model: Model, matrix: np.ndarray, labels: np.ndarray) -> dict[str, Peers]:
-    """For each tags feature, changeable category and number that advice may lower."""
+def with_peers(model: Model, matrix: np.ndarray, labels: np.ndarray) -> Model:
+    """The model with peers for each tags feature, changeable category and number that may fall.
+
+    A tag that is offered to some group is no longer marked as noise: an effect in one department
+    can be clear there, and too small to see over all candidates.
+    """
     rows = slice(None, None, -(-len(matrix) // _MOST_ROWS))
     matrix, labels, encoding = matrix[rows], labels[rows].astype(bool), model.encoding
-    groupings, peers = _groupings(encoding, matrix), {}
+    groupings, inputs, peers = _groupings(encoding, matrix), list(encoding.inputs), {}
     for name, feature in encoding.features.items():
         at = encoding.columns[name]
-        if all(encoding.inputs[column].noise for column in at):
-            continue
-        if feature.kind == "tags":
+        if feature.kind == "tags" and at:
             peers[name] = _tags(model, name, matrix, labels, groupings)
-        elif feature.kind == "category" and feature.change == "any":
-            words = encoding.inputs[at[0]].categories or ()
+            for column in at:
+                noise = inputs[column].tag not in peers[name].others.held
+                inputs[column] = inputs[column].model_copy(update={"noise": noise})
+        elif (
+            feature.kind == "category"
+            and feature.change == "any"
+            and (words := inputs[at[0]].categories)
+        ):
             peers[name] = _categories(words, matrix[:, at], labels, groupings)
         elif feature.is_numeric and feature.change in ("down", "any"):
             peers[name] = _numbers(matrix[:, at[0]].astype(np.float64), labels, groupings)
-    return peers
+    encoding = Encoding(features=encoding.features, inputs=tuple(inputs))
+    return replace(model, encoding=encoding, peers=peers)
 
 
 def _groupings(encoding: Encoding, matrix: np.ndarray) -> list[_Groups]:
@@ -110,10 +119,13 @@ def _tags(
     helps, harms, _ = evidence.judge(groups.members, _common(evidence.flags, groups))
     add = _usual(evidence.flags, labels, groups) & (helps > SURE)
     remove = _usual(1 - evidence.flags, labels, groups) & (harms > SURE)
-    shares = matrix.mean(axis=0)
+    shares, offered = matrix.mean(axis=0), (add | remove).any(axis=0)
+    clear = [
+        c for c, own in zip(at, offered, strict=True) if own or not model.encoding.inputs[c].noise
+    ]
 
     def group(rows: np.ndarray, added: np.ndarray, removed: np.ndarray) -> PeerGroup:
-        worth = tag_effects(model, name, rows[:: len(rows) // _EFFECT_ROWS + 1], shares)
+        worth = tag_effects(model, clear, rows[:: len(rows) // _EFFECT_ROWS + 1], shares)
         # A reason names a missing tag only where it would count.
         relevant = set(tags[added | removed]) or set(tags)
         missing = {tag: effect for tag, effect in worth.missing.items() if tag in relevant}
