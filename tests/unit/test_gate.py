@@ -129,7 +129,7 @@ def test_a_feature_that_an_earlier_model_protected_is_left_to_a_person():
     before = linear(spec=spec_of("sex", "Woman", id="id", features=others))
     for live, anchors, owner in ((before, [], "the live"), (linear(), [before], "an earlier live")):
         verdict = judge(linear(), live, anchors, pool(3000))
-        assert (verdict.promote, verdict.holds) == (False, ("protected",))
+        assert (verdict.promote, verdict.holds) == (False, ("was_protected",))
         assert f"“woman” as a feature, and {owner} model had" in verdict.reasons[0]
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from whyhire.audit.sections import CalibrationBin, ErrorTable, GroupErrors
+from whyhire.audit.sections import ErrorTable, GroupErrors
 from whyhire.audit.tables import Selection, rate_tables
 from whyhire.grouping import MIN_GROUP, Grouping
+from whyhire.model.evaluation import CalibrationBin
 
 BINS = 5
 
@@ -21,12 +22,14 @@ def error_tables(
     recommended = scores >= threshold
     found = rate_tables({"true_positive": Selection.of(recommended, labels)}, groupings, (), share)
     return [
-        ErrorTable(groups=tuple(_groups(by, labels, scores, recommended)), true_positives=table)
+        ErrorTable(
+            groups=tuple(group_errors(by, labels, scores, recommended)), true_positives=table
+        )
         for by, table in zip(groupings, found, strict=True)
     ]
 
 
-def _groups(
+def group_errors(
     by: Grouping, labels: np.ndarray, scores: np.ndarray, recommended: np.ndarray
 ) -> Iterator[GroupErrors]:
     # Fifths of everyone's scores, so that the groups' curves can be compared bin by bin.

@@ -14,8 +14,20 @@ DEARER = 1.25
 
 def add_findings(audit: Audit) -> Audit:
     # How severe a proxy is depends on what the tables show.
-    audit = audit.with_findings((*_swaps(audit), *table_findings(audit.tables)))
+    audit = audit.with_findings((*_no_skill(audit), *_swaps(audit), *table_findings(audit.tables)))
     return audit.with_findings(_others(audit))
+
+
+def _no_skill(audit: Audit) -> Iterator[Finding]:
+    evaluation = audit.model and audit.model.evaluation
+    if evaluation and evaluation.beats_base_rate is False:
+        yield Finding(
+            severity="high",
+            section="evaluation",
+            title="The model is not shown to beat the base rate",
+            text="On decisions that it did not train on, it does not rank candidates clearly "
+            "better than chance. Its scores, reasons and advice may be noise.",
+        )
 
 
 def _others(audit: Audit) -> Iterator[Finding]:

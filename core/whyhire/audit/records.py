@@ -28,7 +28,15 @@ AUDIT_VERSION = 1
 
 Severity = Literal["high", "medium", "low"]
 Section = Literal[
-    "impact", "errors", "proxies", "gaps", "recourse", "swaps", "drift", "alternatives"
+    "evaluation",
+    "impact",
+    "errors",
+    "proxies",
+    "gaps",
+    "recourse",
+    "swaps",
+    "drift",
+    "alternatives",
 ]
 
 

@@ -6,7 +6,17 @@ from whyhire.audit.sections import Within
 from whyhire.records import Record
 
 Noninferiority = Literal["no_worse", "worse", "unproven"]
-HoldReason = Literal["protected", "incomparable", "nobody", "everybody", "worse", "biased", "thin"]
+HoldReason = Literal[
+    "protected",
+    "was_protected",
+    "base_rate",
+    "incomparable",
+    "nobody",
+    "everybody",
+    "worse",
+    "biased",
+    "thin",
+]
 
 
 class Paired(Record):

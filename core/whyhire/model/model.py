@@ -22,6 +22,7 @@ from whyhire.model.advice_methods import advise
 from whyhire.model.evaluation import Evaluation
 from whyhire.model.recipe import Recipe
 from whyhire.model.reference import Reference
+from whyhire.model.unknowns import decisive_blanks
 from whyhire.neural.weights import Advisers
 from whyhire.peers import Peers
 from whyhire.scoring.background import Background
@@ -147,6 +148,10 @@ class Model:
         return advise(
             self.with_categories_of(table), table, method, durable, alternatives, limits or {}
         )
+
+    def decisive_blanks(self, table: Table) -> list[tuple[str, ...]]:
+        """For each row, the blank features whose values could reverse its recommendation."""
+        return decisive_blanks(self.with_categories_of(table), table)
 
     def save(self, path: str | Path) -> None:
         """Write the whole model as a bundle, which holds no candidate's row and no pickle."""

@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
+from operator import attrgetter
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from whyhire.audit import wording
 from whyhire.audit.records import Audit
 from whyhire.audit.sections import Gap, GroupRate, RateTable, Within
+from whyhire.model.evaluation import Evaluation
 
 MOST_VALUES_IN_FULL = 12
 MOST_GAPS = 3
@@ -50,6 +53,16 @@ def render(template: str, audit: Audit) -> bytes:
             within.setdefault(item.within.column, {}).setdefault(item.within.value, []).append(item)
     page = _environment().get_template(template)
     return page.render(audit=audit, overall=overall, within=within, gaps=_gaps(audit)).encode()
+
+
+def evaluation_plots(evaluation: Evaluation) -> dict[str, Markup]:
+    """`roc`, `calibration` and `thresholds` as SVG, to put inline in a page or save as a file.
+
+    It is empty for an evaluation from a bundle of version 1, which has no curves.
+    """
+    macros = _environment().get_template("evaluation_plots.html").module
+    names = ("roc", "calibration", "thresholds") if evaluation.roc_curve else ()
+    return {name: getattr(macros, name)(evaluation) for name in names}
 
 
 def _comparisons(tables: Iterable[RateTable]) -> Iterable[Comparison]:
@@ -103,8 +116,13 @@ def _environment() -> Environment:
         "p_value": _p_value,
         "percent": lambda value: _number(value, ".1%"),
         "place": _place,
+        "points": lambda rows, across, up: map(attrgetter(across, up), rows),
         "ratio": lambda value, digits=2: _DASH if value is None else wording.ratio(value, digits),
         "scope": wording.scope,
     }
-    environment.globals |= {"release": version("whyhire"), "most_in_full": MOST_VALUES_IN_FULL}
+    environment.globals |= {
+        "release": version("whyhire"),
+        "most_in_full": MOST_VALUES_IN_FULL,
+        "evaluation_plots": evaluation_plots,
+    }
     return environment

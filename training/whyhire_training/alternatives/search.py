@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
 from whyhire.audit.records import Audit, Finding
 from whyhire.audit.rows import held_out_of, outcomes, score_all
@@ -21,6 +20,7 @@ from whyhire.errors import TrainingError
 from whyhire.grouping import groupings, strata
 from whyhire.model.model import Model
 from whyhire.spec import Protected, Spec
+from whyhire_training.evaluating.auc import roc_auc
 from whyhire_training.evaluating.losses import row_losses
 from whyhire_training.pipeline import train
 
@@ -173,7 +173,7 @@ def _measure(
     return Alternative(
         left_out=left_out,
         accuracy=(recommended == accepted)[test].mean(),
-        roc_auc=roc_auc_score(accepted[test], scores[test]),
+        roc_auc=roc_auc(scores[test], accepted[test]),
         log_loss=row_losses(scores[test], accepted[test]).mean(),
         recommended=recommended.mean(),
         impact_ratio=min(at_issue, default=None),

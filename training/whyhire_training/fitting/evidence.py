@@ -14,7 +14,7 @@ from scipy.special import chdtrc, expit, ndtri
 
 from whyhire.scoring.encoding import Encoding
 from whyhire_training.fitting.design import BLANK, VALUE, Design
-from whyhire_training.fitting.logistic import Logistic, Scaling, fit_logistic
+from whyhire_training.fitting.logistic import Logistic, fit_logistic, scaled_sample
 
 LINE_ALPHA = 0.01
 OTHER_ALPHA = 0.003  # for the curve, and for all of an input's subgroups together
@@ -45,9 +45,7 @@ class Evidence:
 
 
 def weigh(matrix: np.ndarray, labels: np.ndarray, design: Design) -> Evidence:
-    rows = design.affordable(len(matrix))
-    columns, labels = design.build(matrix[rows]), labels[rows]
-    scaled = Scaling.fit(columns, design.codes >= 0).apply(columns)
+    _, scaled, labels = scaled_sample(matrix, labels, design)
     # A term is what is kept or dropped as one: a number, its blank, or a whole category.
     terms = np.unique(2 * design.inputs + (design.codes == BLANK), return_inverse=True)[1]
     kept, leftover_p = _eliminate(fit_logistic(scaled, labels), terms)

@@ -13,7 +13,7 @@ import numpy as np
 
 from whyhire_training.fitting.design import BLANK, VALUE, Design
 from whyhire_training.fitting.ensemble import KNOWN, Split, Tree
-from whyhire_training.fitting.logistic import Scaling, fit_logistic
+from whyhire_training.fitting.logistic import Scaling, fit_logistic, scaled_sample
 
 STAIR = 0.12  # in log-odds
 MOST_STAIRS = 60
@@ -31,18 +31,22 @@ class LinearModel:
     @classmethod
     def fit(cls, matrix: np.ndarray, labels: np.ndarray, design: Design) -> Self:
         """A column whose weight goes against its direction is left out."""
-        rows = design.affordable(len(matrix))
-        columns = design.build(matrix[rows])
-        scaling = Scaling.fit(columns, design.codes >= 0)
-        scaled = scaling.apply(columns)
+        scaling, scaled, labels = scaled_sample(matrix, labels, design)
         groups = np.where(design.codes >= 0, 2 + design.inputs, 0)
         free, weights = np.ones(len(groups), bool), np.zeros(len(groups))
         while True:
-            fit = fit_logistic(scaled[:, free], labels[rows], groups[free])
+            fit = fit_logistic(scaled[:, free], labels, groups[free])
             weights[:], weights[free] = 0, fit.weights
             if not (wrong_way := weights * design.directions < 0).any():
                 return cls(design, scaling, fit.intercept, weights)
             free &= ~wrong_way
+
+    @classmethod
+    def fit_plain(cls, matrix: np.ndarray, labels: np.ndarray, design: Design) -> Self:
+        """With a fixed penalty and no directions, as a peer to compare with."""
+        scaling, scaled, labels = scaled_sample(matrix, labels, design)
+        fit = fit_logistic(scaled, labels)
+        return cls(design, scaling, fit.intercept, fit.weights)
 
     def log_odds(self, matrix: np.ndarray) -> np.ndarray:
         pieces = np.array_split(matrix, -(-len(matrix) // _PIECE))

@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit
 
+from whyhire_training.fitting.design import Design
+
 _TAIL = 0.002  # of the values at each end, which count as the last value before them
 _STEPS = 25
 
@@ -46,6 +48,16 @@ class Logistic:
 
     def log_odds(self, scaled: np.ndarray) -> np.ndarray:
         return self.intercept + scaled @ self.weights
+
+
+def scaled_sample(
+    matrix: np.ndarray, labels: np.ndarray, design: Design
+) -> tuple[Scaling, np.ndarray, np.ndarray]:
+    """As many rows as a regression can afford: their scaling, scaled columns and labels."""
+    rows = design.affordable(len(matrix))
+    columns = design.build(matrix[rows])
+    scaling = Scaling.fit(columns, design.codes >= 0)
+    return scaling, scaling.apply(columns), labels[rows]
 
 
 def fit_logistic(

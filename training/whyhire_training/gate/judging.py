@@ -15,6 +15,8 @@ from whyhire.errors import IntakeError
 from whyhire.grouping import MIN_GROUP, Grouping, groupings, strata
 from whyhire.model.model import Model
 from whyhire.values import fold
+from whyhire_training.evaluating.auc import LEAST_AUC, auc_interval, roc_auc
+from whyhire_training.evaluating.verdict import word_skill
 from whyhire_training.gate.paired import Against, Pairing, Recommended
 from whyhire_training.gate.reasons import Reason, decide, enough, held
 
@@ -33,25 +35,44 @@ def judge(
 
     `anchors` are the models that were live before `live`, back to the pool's first or to the last
     one that a person chose. `advised` holds profiles with the advice that they were given applied.
-    With no live model, the challenger is the pool's first and goes live.
+    With no live model, the challenger is the pool's first, and goes live if it beats the base rate.
     """
     if challenger.protected_inputs:
         names = scope(challenger.protected_inputs)
         return held([("protected", f"It takes {names} as an input, so it cannot go live.")])
+    no_skill = _no_skill(challenger, table)
     if live is None:
-        return Verdict(promote=True, reasons=("It is the pool's first model.",))
-    earlier = [*anchors, live]
-    if reasons := _formerly_protected(challenger, earlier):
-        return held(reasons)
+        first = Verdict(promote=True, reasons=("It is the pool's first model.",))
+        return held(no_skill) if no_skill else first
+    if reasons := _formerly_protected(challenger, [*anchors, live]):
+        return held([*reasons, *no_skill])
     try:
-        verdict = _compare(challenger, live, anchors, table, seed)
+        verdict = _compare(challenger, live, anchors, table, seed, no_skill)
         if advised is None or not len(advised):
             return verdict
         passing = score_all(challenger, advised) >= challenger.threshold
     except IntakeError as error:
-        return held([("incomparable", f"The models cannot score the same candidates. {error}")])
+        cause = f"The models cannot score the same candidates. {error.redacted}"
+        return held([*no_skill, ("incomparable", cause)])
     return verdict.model_copy(
         update={"advice_checked": len(advised), "advice_still_passing": float(passing.mean())}
+    )
+
+
+def _no_skill(challenger: Model, table: pd.DataFrame) -> list[Reason]:
+    """A reason, if it does not beat the base rate. One with no verdict is measured here."""
+    if (found := challenger.evaluation) and found.verdict:
+        return [] if found.beats_base_rate else [("base_rate", found.verdict[0])]
+    decided, accepted = outcomes(table, challenger.spec)
+    if not all(name in table for name in challenger.encoding.features):
+        return []
+    test = decided & held_out_of(challenger, table)
+    if not enough(labels := accepted[test]):
+        return []
+    auc = roc_auc(score_all(challenger, table[test]), labels)
+    interval = auc_interval(auc, labels)
+    return (
+        [] if interval[0] > LEAST_AUC else [("base_rate", word_skill(auc, interval, len(labels)))]
     )
 
 
@@ -64,7 +85,7 @@ def _formerly_protected(challenger: Model, earlier: Sequence[Model]) -> list[Rea
     }
     return [
         (
-            "protected",
+            "was_protected",
             f"It takes “{name}” as a feature, and {owners[fold(name)]} had that column as a "
             "protected attribute. A person must decide whether it may be used.",
         )
@@ -74,12 +95,17 @@ def _formerly_protected(challenger: Model, earlier: Sequence[Model]) -> list[Rea
 
 
 def _compare(
-    challenger: Model, live: Model, anchors: Sequence[Model], table: pd.DataFrame, seed: int
+    challenger: Model,
+    live: Model,
+    anchors: Sequence[Model],
+    table: pd.DataFrame,
+    seed: int,
+    reasons: list[Reason],
 ) -> Verdict:
     decided, _ = outcomes(table, challenger.spec)
     unseen = ~decided | _held_out_of_all(table, [challenger, live])
     if not unseen.any():
-        return held([("thin", "There is no candidate whom neither model trained on.")])
+        return held([*reasons, ("thin", "There is no candidate whom neither model trained on.")])
     # Candidates with no decision say nothing of log loss, so they must not crowd out the others.
     sides = (np.flatnonzero(unseen & side) for side in (decided, ~decided))
     rows = table.iloc[np.concatenate([at[sample(len(at), MOST_COMPARED, seed)] for at in sides])]
@@ -118,9 +144,9 @@ def _compare(
         float(comparison.recommended.plain.mean()),
     )
     audited = [by.attributes for by in comparison.groups] or [(name,) for name in protected]
-    verdict = decide(figures, labels, share, audited)
-    reasons = (*verdict.reasons, *dict.fromkeys(remarks))
-    return verdict.model_copy(update={"reasons": reasons, "candidates_compared": len(rows)})
+    verdict = decide(figures, labels, share, audited, reasons)
+    words = (*verdict.reasons, *dict.fromkeys(remarks))
+    return verdict.model_copy(update={"reasons": words, "candidates_compared": len(rows)})
 
 
 @dataclass(frozen=True, eq=False)

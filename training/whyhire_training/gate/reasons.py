@@ -16,10 +16,18 @@ Reason = tuple[HoldReason, str]
 
 
 def decide(
-    figures: list[Paired], labels: np.ndarray, share: float, audited: Sequence[tuple[str, ...]]
+    figures: list[Paired],
+    labels: np.ndarray,
+    share: float,
+    audited: Sequence[tuple[str, ...]],
+    already: Sequence[Reason],
 ) -> Verdict:
-    """`labels` are the outcomes compared, and `share` is how many the challenger recommends."""
+    """`labels` are the outcomes compared, and `share` is how many the challenger recommends.
+
+    `already` has the reasons to hold it that needed no comparison.
+    """
     reasons = [
+        *already,
         *_degenerate(share, labels),
         *_failures(figures),
         *_too_thin(labels, figures, bool(audited)),
