@@ -19,7 +19,7 @@ from whyhire_training.fitting.split import split
 
 
 def quick(table, spec=SPEC, seed=0):
-    return train(table, spec, seed, iterations=43, durable=False)
+    return train(table, spec, seed, iterations=43, depth=6, durable=False)
 
 
 def test_the_same_seed_gives_the_same_bundle_and_protected_columns_change_no_score():

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from whyhire.audit.sections import ErrorTable, GroupErrors
+from whyhire.audit.sections import CalibrationBin, ErrorTable, GroupErrors
 from whyhire.audit.tables import Selection, rate_tables
 from whyhire.grouping import MIN_GROUP, Grouping
-from whyhire.model.evaluation import CalibrationBin
 
 BINS = 5
 

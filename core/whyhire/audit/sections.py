@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from whyhire.model.evaluation import CalibrationBin, Evaluation
+from whyhire.model.evaluation import Evaluation
 from whyhire.records import Record
 from whyhire.spec import Feature
 
@@ -48,6 +48,12 @@ class RateTable(Record):
         """The group with the lowest impact ratio among those that are not small."""
         rated = [g for g in self.groups if g.impact_ratio is not None and not g.small]
         return min(rated, key=lambda g: g.impact_ratio or 0.0, default=None)
+
+
+class CalibrationBin(Record):
+    rows: int
+    mean_score: float
+    outcome_rate: float
 
 
 class GroupErrors(Record):

@@ -13,8 +13,8 @@ class ClassScores(Record):
     support: int
 
 
-class CalibrationBin(Record):
-    rows: int
+class ScoreBand(Record):
+    decisions: int
     mean_score: float
     outcome_rate: float
 
@@ -33,7 +33,7 @@ class ErrorsWithin(Record):
 
     column: str
     value: str
-    rows: int
+    decisions: int
     roc_auc: float | None
     accuracy: float
     precision: float | None
@@ -72,6 +72,6 @@ class Evaluation(Record):
     training_auc: float | None = None
     baselines: Baselines | None = None
     roc_curve: tuple[tuple[float, float], ...] = ()  # false and true positive rates
-    calibration: tuple[CalibrationBin, ...] = ()
+    calibration: tuple[ScoreBand, ...] = ()
     within: tuple[ErrorsWithin, ...] = ()
     thresholds: tuple[ThresholdRow, ...] = ()

@@ -12,10 +12,10 @@ from whyhire.audit.sampling import sample
 from whyhire.grouping import MIN_GROUP, groupings, strata
 from whyhire.model.evaluation import (
     Baselines,
-    CalibrationBin,
     ClassScores,
     ErrorsWithin,
     Evaluation,
+    ScoreBand,
 )
 from whyhire.model.model import Model
 from whyhire_training.evaluating.auc import LEAST_AUC, auc_interval, roc_auc, roc_curve
@@ -86,14 +86,14 @@ def _baselines(model: Model, rows: Split) -> Baselines:
     )
 
 
-def _calibration(scores: np.ndarray, labels: np.ndarray) -> Iterator[CalibrationBin]:
+def _calibration(scores: np.ndarray, labels: np.ndarray) -> Iterator[ScoreBand]:
     """Bands of equally many rows, and no fewer than a group that may be shown."""
     count = int(np.clip(len(scores) // MIN_GROUP, 1, _MOST_BINS))
     # Equal scores are shuffled, in case the rows come sorted by their outcome.
     order = np.lexsort((np.random.default_rng(0).random(len(scores)), scores))
     for band in np.array_split(order, count):
-        yield CalibrationBin(
-            rows=len(band), mean_score=scores[band].mean(), outcome_rate=labels[band].mean()
+        yield ScoreBand(
+            decisions=len(band), mean_score=scores[band].mean(), outcome_rate=labels[band].mean()
         )
 
 
@@ -108,7 +108,7 @@ def _within(
             yield ErrorsWithin(
                 column=by.attributes[0],
                 value=row.group[0],
-                rows=row.rows,
+                decisions=row.rows,
                 roc_auc=roc_auc(scores[own], labels[own]) if 0 < row.outcome_rate < 1 else None,
                 accuracy=row.accuracy,
                 precision=row.precision,

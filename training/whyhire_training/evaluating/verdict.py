@@ -56,7 +56,7 @@ def _calibration(found: Evaluation, base_rate_log_loss: float) -> str:
     if found.log_loss >= base_rate_log_loss:
         return "Read its scores as a ranking only: as chances, they are worse than the base rate."
     rows, scores, rates = np.array(
-        [(part.rows, part.mean_score, part.outcome_rate) for part in found.calibration]
+        [(part.decisions, part.mean_score, part.outcome_rate) for part in found.calibration]
     ).T
     misses = np.abs(rates - scores)
     # A standard error more than usual, since the worst of several bands is picked.

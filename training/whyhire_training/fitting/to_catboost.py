@@ -48,7 +48,7 @@ def _template(encoding: Encoding, recipe: Recipe, path: Path) -> dict[str, Any]:
     model = CatBoostClassifier(1, recipe.learning_rate, 1, one_hot_max_size=255, **options)
     model.fit(pool).save_model(str(path), format="json", pool=pool)
     dump = json.loads(path.read_bytes())
-    info = {key: dump["model_info"][key] for key in ("params", "class_params")}
+    info = {key: dump["model_info"][key] for key in ("params", "class_params", "output_options")}
     info["params"]["flat_params"] |= {"iterations": recipe.iterations, "depth": recipe.depth}
     info["params"]["boosting_options"]["iterations"] = recipe.iterations
     info["params"]["tree_learner_options"]["depth"] = recipe.depth
@@ -63,7 +63,7 @@ def _register_splits(features: dict[str, Any], ensemble: Ensemble) -> dict[Split
     """
     hashes = {
         item["value"]: int(np.uint32(item["hash"]).view(np.int32))
-        for item in features.pop("cat_features_hash", ())
+        for item in features.pop("cat_features_hash", None) or ()
     }
     asked: dict[int, list[Split]] = {}
     for split in sorted({split for tree in ensemble.trees for split in tree.splits}):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
 
+from whyhire.audit.rows import outcomes, score_all
 from whyhire.errors import ModelError
 from whyhire.explain.summarise import summarise
 from whyhire.intake.table import conform
@@ -19,6 +20,7 @@ from whyhire.scoring.encoding import Encoding
 from whyhire.scoring.trees import ENCODING_KEY, Trees, read_cbm
 from whyhire.spec import Feature, Spec
 from whyhire.values import fold
+from whyhire_training.evaluating.auc import LEAST_AUC, auc_interval, roc_auc
 from whyhire_training.fitting.threshold import share_threshold
 from whyhire_training.imported.spellings import foreign_encoding
 
@@ -57,24 +59,49 @@ def import_catboost(
     background = summarise(wide.classifier, wide.encoding, wide.encoding.matrix(table), seed)
     for position, words in encoding.words.items():
         background.rows[:, position] = np.minimum(background.rows[:, position], len(words) - 1)
-    scores, threshold = wide.score(table), model.threshold
-    outcomes = table.get(spec.outcome.column)
+    model = replace(model, background=background)
+    _refuse_upside_down(model, table)
+    return with_imported_threshold(model, table)
+
+
+def with_imported_threshold(model: Model, table: pd.DataFrame) -> Model:
+    """The model with its spec's threshold or share, or else the table's share accepted, or 0.5."""
+    spec, scores = model.spec, score_all(model, table)
+    decided, accepted = outcomes(table, spec)
+    threshold = spec.threshold or 0.5
     if spec.recommend:
         threshold = share_threshold(scores, spec.recommend)
-    elif spec.threshold is None and outcomes is not None and outcomes.nunique() == 2:
-        decided = outcomes.notna().to_numpy()
-        threshold = share_threshold(scores[decided], outcomes[decided].to_numpy(bool).mean())
+    elif spec.threshold is None and len(np.unique(accepted[decided])) == 2:
+        threshold = share_threshold(scores[decided], accepted[decided].mean())
     reference = Reference.measure(table, spec, scores, threshold)
-    return replace(model, threshold=threshold, background=background, reference=reference)
+    return replace(model, threshold=threshold, reference=reference, durability=None, advisers=None)
 
 
 def _refuse_other_tasks(catboost: CatBoostClassifier) -> None:
-    params = json.loads(catboost.get_metadata().get("params") or "{}")
-    loss = params.get("loss_function", {}).get("type", "Logloss")
-    if loss not in ("Logloss", "CrossEntropy", "Focal"):
-        raise ModelError(f"This model was trained with {loss}. Import a yes-or-no classifier.")
+    # A sum of models keeps each part's settings, under keys such as "model0:params".
+    for key, params in dict(catboost.get_metadata()).items():
+        if key.rpartition(":")[2] == "params":
+            loss = json.loads(params or "{}").get("loss_function", {}).get("type", "Logloss")
+            if loss not in ("Logloss", "CrossEntropy", "Focal"):
+                subject = "This model" if key == "params" else "A part of this sum of models"
+                raise ModelError(
+                    f"{subject} was trained with {loss}. Import a yes-or-no classifier."
+                )
     if catboost.get_text_feature_indices() or catboost.get_embedding_feature_indices():
         raise ModelError("This model takes text or embeddings, which a spec cannot describe.")
+
+
+def _refuse_upside_down(model: Model, table: pd.DataFrame) -> None:
+    """Classes named 0 and 1 do not say which means accepted, but recorded outcomes do."""
+    decided, accepted = outcomes(table, model.spec)
+    if len(np.unique(labels := accepted[decided])) == 2:
+        auc = roc_auc(score_all(model, table[decided]), labels)
+        if auc_interval(auc, labels)[1] < 1 - LEAST_AUC:
+            raise ModelError(
+                f"This model scores rejected candidates above accepted ones (AUC {auc:.2f}), so "
+                "its class 1 seems to mean rejected. Train it again with 1 for accepted, or check "
+                "outcome.positive."
+            )
 
 
 def _face_the_positive_class(catboost: CatBoostClassifier, spec: Spec) -> None:
