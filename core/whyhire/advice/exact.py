@@ -1,34 +1,15 @@
 """Exact advice: the proved-cheapest change that reaches a target score, or proof of none."""
 
-import math
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from whyhire.advice.bins import Bins, build_bins
+from whyhire.advice.cheapest import NODES, ROUNDING, Answers, cheapest, raise_to
 from whyhire.advice.model import AdvisedModel
-from whyhire.advice.problem import build_problem
-from whyhire.advice.records import Advice
-from whyhire.advice.region import FeasibleRegion, rules_of
-from whyhire.advice.search import search
-from whyhire.advice.verify import Proof, score_rows, to_advice
-from whyhire.threads import in_chunks
-
-NODES = 5000  # boxes that one search may open. A count, unlike a clock, gives repeatable answers.
-_ROUNDING = 1e-9  # the search and CatBoost add the same leaves in different orders
-_ROWS_A_THREAD = 256
-
-
-class Target(NamedTuple):
-    score: float
-    goal: float  # the target in log-odds
-    premium: float  # what reaching it is worth, in units of cost
-
-    @classmethod
-    def at(cls, target: float, premium: float = 0.0) -> "Target":
-        return cls(target, math.log(target / (1 - target)) + _ROUNDING, premium)
+from whyhire.advice.records import Advice, Durability, Rung
+from whyhire.advice.region import FeasibleRegion
+from whyhire.advice.survival import refits_of
+from whyhire.advice.verify import Proof, recommended, score_rows, to_advice
 
 
 def advise(
@@ -38,127 +19,77 @@ def advise(
     alternatives: int = 0,
     nodes: int = NODES,
 ) -> list[Advice]:
-    """One Advice for each row of the region, durable where a durable score is in reach."""
+    """One Advice for each row of the region, lasting where a durable score is in reach."""
     before = score_rows(model, region.start)
     rejected = np.flatnonzero(before < model.threshold)
-    matrices, proof = cheapest(model, region, rejected, _aims(model, durable), alternatives, nodes)
-    advice = to_advice(model, region, matrices[0], "exact", durable, proof, before)
-    _add_least(model, region, advice, before, nodes)
-    if not alternatives:
-        return advice
-    ranks, rows = np.nonzero(region.moved(matrices[1:]))
-    unproved = Proof(proof.targets[rows], np.zeros(len(rows), bool), proof.lower_bounds[rows])
-    proposals = matrices[1:][ranks, rows]
-    others = to_advice(
-        model, region.take(rows), proposals, "exact", durable, unproved, before[rows]
-    )
-    for row, other in zip(rows.tolist(), others, strict=True):
-        if other.changes:
-            more = (*advice[row].alternatives, other)
+    least = best = cheapest(model, region.take(rejected), model.threshold, nodes)
+    if durable and model.durability:
+        best = _lasting(model, model.durability, region.take(rejected), least, nodes)
+
+    def word(
+        answers: Answers, rows: np.ndarray, lasting: bool, proof: Proof | None = None
+    ) -> list[tuple[int, Advice]]:
+        """Advice for the answers at these positions among the rejected, by row of the region."""
+        own, at = answers.take(rows), rejected[rows]
+        if not len(at):
+            return []
+        proof = proof or own.proof
+        found = to_advice(model, region.take(at), own.matrix, "exact", lasting, proof, before[at])
+        return list(zip(at.tolist(), found, strict=True))
+
+    advice = dict(word(best, np.arange(len(rejected)), durable))
+    for row, item in word(least, least.costs < best.costs - ROUNDING, False):
+        advice[row] = advice[row].model_copy(update={"least": item})
+    for others in _alternatives(model, region.take(rejected), best, alternatives, nodes):
+        rows = np.flatnonzero(others.found)
+        unproved = Proof(best.targets[rows], np.zeros(len(rows), bool), best.bounds[rows])
+        for row, item in word(others, rows, durable, unproved):
+            more = (*advice[row].alternatives, item)
             advice[row] = advice[row].model_copy(update={"alternatives": more})
-    return advice
+    return [
+        advice.get(row) or recommended(model, "exact", score)
+        for row, score in enumerate(before.tolist())
+    ]
 
 
-def _add_least(
-    model: AdvisedModel,
-    region: FeasibleRegion,
-    advice: list[Advice],
-    before: np.ndarray,
-    nodes: int,
-) -> None:
-    """Give advice that aims past the threshold the least change too, where that is smaller."""
-    rows = np.flatnonzero([item.target > model.threshold for item in advice])
-    if not len(rows):
-        return
-    region, bare = region.take(rows), [[Target.at(model.threshold)]]
-    matrices, proof = cheapest(model, region, np.arange(len(rows)), bare, nodes=nodes)
-    found = to_advice(model, region, matrices[0], "exact", False, proof, before[rows])
-    for row, least in zip(rows.tolist(), found, strict=True):
-        if least.cost is not None and least.cost < (advice[row].cost or 0) - _ROUNDING:
-            advice[row] = advice[row].model_copy(update={"least": least})
+def _lasting(
+    model: AdvisedModel, durability: Durability, region: FeasibleRegion, least: Answers, nodes: int
+) -> Answers:
+    """For each row, the rung whose cost less the worth of its survival is lowest.
 
-
-def cheapest(
-    model: AdvisedModel,
-    region: FeasibleRegion,
-    rows: np.ndarray,
-    aims: Sequence[Sequence[Target]],
-    alternatives: int = 0,
-    nodes: int = NODES,
-) -> tuple[np.ndarray, Proof]:
-    """Search the given rows for the best aim in the first list of aims that each can reach.
-
-    Returns proposals of shape (1 + alternatives, rows of the region, inputs). No alternative
-    changes all the features of an earlier proposal. A row without an answer is left as it was.
+    A row that cannot reach the lowest durable rung keeps its least change.
     """
-    bins, leaves, rules = _bins(model), model.trees.forest.leaves, region.rules
-    size, owners = len(region.start), model.encoding.owners
-    matrices = np.repeat(region.start[None], 1 + alternatives, axis=0)
-    proof = Proof(np.zeros(size), np.zeros(size, bool), np.zeros(size))
-
-    def work(part: slice) -> None:
-        avoid = np.zeros((alternatives, len(rules.most)), bool)
-        for row in rows[part].tolist():
-            own = _on_offer(bins, region, row)
-            problem = build_problem(
-                own, leaves, region.start[row], region.low[row], region.high[row]
-            )
-            solve = partial(search, problem, leaves, rules.most, rules.max_changes, nodes)
-            for choices in aims:
-                aim, cost, bound = _choose(partial(solve, avoid[:0], matrices[0, row]), choices)
-                if cost < math.inf:
-                    break
-            proof.targets[row], proof.lower_bounds[row] = aim.score, bound
-            proof.complete[row] = cost == bound
-            for rank in range(1, alternatives + 1):
-                if cost < math.inf:
-                    changed = region.free[row] & (matrices[rank - 1, row] != region.start[row])
-                    avoid[rank - 1] = np.bincount(owners[changed], minlength=len(rules.most))
-                    cost, _ = solve(avoid[:rank], matrices[rank, row], aim.goal, math.inf)
-
-    in_chunks(work, len(rows), _ROWS_A_THREAD)
-    return matrices, proof
-
-
-def _on_offer(bins: Bins, region: FeasibleRegion, row: int) -> Bins:
-    """The bins, with those of the categories that a row is not offered left empty."""
-    if not region.offered:
-        return bins
-    first = bins.first.copy()
-    for column, offered in region.offered.items():
-        first[column, np.flatnonzero(~offered[row, : bins.counts[column]])] = np.inf
-    return bins._replace(first=first)
-
-
-def _choose(
-    solve: Callable[[float, float], tuple[float, float]], aims: Sequence[Target]
-) -> tuple[Target, float, float]:
-    """Of aims that rise, the one whose cost less its premium is lowest, its cost and its bound."""
-    best = aims[0]
-    cost, bound = solve(best.goal, math.inf)
-    floor = bound
-    for aim in aims[1:]:
-        ceiling = cost + aim.premium - best.premium
-        # Once a search has run out of nodes, the harder ones above it would too.
-        if cost == bound and floor < ceiling:
-            higher, floor = solve(aim.goal, ceiling)
-            if higher < math.inf:
-                best, cost, bound = aim, higher, floor
-            elif floor < ceiling:
-                break
-    return best, cost, bound
-
-
-def _aims(model: AdvisedModel, durable: bool) -> list[list[Target]]:
-    bare, durability = [Target.at(model.threshold)], model.durability
-    if not (durable and durability):
-        return [bare]
-    lowest = max(durability.target, model.threshold)
+    lowest, refits = max(durability.target, model.threshold), refits_of(durability)
     rungs = [rung for rung in durability.rungs if rung.score >= lowest]
-    aims = [Target.at(rung.score, rung.survival * durability.worth) for rung in rungs]
-    return [aims or [Target.at(lowest)], bare]
+    best, net = least.take(np.arange(len(least.costs))), np.full(len(least.costs), np.inf)
+    rows = np.flatnonzero(least.found)
+    answers = least.take(rows)
+    for rung in rungs or [Rung(score=lowest, survival=0)]:
+        if not len(rows):
+            break
+        ceilings = net[rows] + durability.worth  # a dearer answer loses even if it is sure to last
+        answers = raise_to(model, region.take(rows), answers, rung.score, nodes, ceilings)
+        chance = refits.survival(model, answers.matrix) if refits else rung.survival
+        own = answers.costs - durability.worth * chance
+        better = answers.found & (own <= net[rows])
+        best.put(rows[better], answers.take(better))
+        net[rows[better]] = own[better]
+        # Once a search has run out of nodes, the harder ones above it would too.
+        going = answers.proof.complete & (answers.costs < net[rows] + durability.worth)
+        rows, answers = rows[going], answers.take(going)
+    return best
 
 
-@lru_cache(maxsize=8)
-def _bins(model: AdvisedModel) -> Bins:
-    return build_bins(model.trees.forest, rules_of(model))
+def _alternatives(
+    model: AdvisedModel, region: FeasibleRegion, first: Answers, count: int, nodes: int
+) -> Iterator[Answers]:
+    """Further answers for the same targets. None changes all the features of an earlier one."""
+    answers, avoid = first, []
+    for _ in range(count):
+        rows = np.flatnonzero(answers.found)
+        avoid.append(region.counts(answers.matrix) > 0)
+        sets = np.stack(avoid, axis=1)[rows]
+        others = cheapest(model, region.take(rows), first.targets[rows], nodes, avoid=sets)
+        answers = answers.take(np.arange(len(answers.costs)))
+        answers.put(rows, others)
+        yield answers

@@ -9,6 +9,7 @@ from whyhire.records import Record
 Status = Literal[
     "already_recommended", "optimal", "found", "needs_information", "none_exists", "not_found"
 ]
+LIKELY = 0.7  # the survival from which a change is called lasting
 Value = bool | int | float | str
 
 
@@ -33,10 +34,12 @@ class Durability(Record):
     """How far past the threshold advice aims, so that it still passes after retraining."""
 
     target: float  # the lowest score that counts as durable
-    survival: float  # of default advice as a whole, on bootstrap refits
+    survival: float  # of default advice as a whole, as the refits estimate it
     cost_ratio: float | None = None  # its total cost over that of the cheapest advice
     rungs: tuple[Rung, ...] = ()  # rising from the threshold
     worth: float = 0.0  # advice takes a higher rung if that costs less than worth * survival gained
+    # Kept in the bundle and left out of the JSON: see `whyhire.advice.survival`.
+    refits: bytes | None = Field(default=None, exclude=True, repr=False)
 
 
 class Advice(Record):
@@ -62,7 +65,8 @@ class Advice(Record):
     def title(self) -> str:
         """What these changes can truly be called."""
         if self.durable:
-            return "Lasting change"
+            lasts = self.survival is None or self.survival >= LIKELY
+            return "Lasting change" if lasts else "A change with some margin"
         return (
             "Least change that passes today"
             if self.status == "optimal"

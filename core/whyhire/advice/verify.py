@@ -9,6 +9,7 @@ from scipy.special import expit
 from whyhire.advice.model import AdvisedModel
 from whyhire.advice.records import Advice, Status, Value
 from whyhire.advice.region import FeasibleRegion
+from whyhire.advice.survival import survival
 from whyhire.advice.wording import word_amount, word_tags
 
 
@@ -46,30 +47,24 @@ def to_advice(
     valid = ~passed & (after >= model.threshold)
     costs = region.cost(matrix).tolist()
     durability = model.durability if durable else None
-    survivals = _survivals(model, after)
+    chances = None if proof is None else survival(model, matrix, after)
     advice = []
     for row, score in enumerate(np.where(valid, after, before).tolist()):
+        if passed[row]:
+            advice.append(recommended(model, method, score))
+            continue
         if not valid[row]:
             proved = proof is not None and proof.complete[row] and not moved[row]
             status: Status = "none_exists" if proved else "not_found"
-            advice.append(
-                Advice(
-                    status="already_recommended" if passed[row] else status,
-                    method=method,
-                    cost=0.0 if passed[row] else None,
-                    score=score,
-                    target=model.threshold,
-                )
-            )
+            advice.append(Advice(status=status, method=method, score=score, target=model.threshold))
             continue
         changes, sentences = _word(model, region, row, matrix[row])
         target = durability.target if durability and score >= durability.target else model.threshold
-        status, lower_bound, survival = "found", None, None
+        status, lower_bound = "found", None
         if proof is not None:
             target = proof.targets[row]
             status = "optimal" if proof.complete[row] else "found"
             lower_bound = costs[row] if proof.complete[row] else proof.lower_bounds[row]
-            survival = survivals[row]
         advice.append(
             Advice(
                 status=status,
@@ -80,7 +75,7 @@ def to_advice(
                 score=score,
                 target=target,
                 durable=durability is not None and score >= durability.target,
-                survival=survival,
+                survival=None if chances is None else min(round(chances[row], 2), 0.99),
                 lower_bound=lower_bound,
             )
         )
@@ -92,11 +87,10 @@ def score_rows(model: AdvisedModel, matrix: np.ndarray) -> np.ndarray:
     return expit(model.log_odds(matrix.astype(np.float32)))
 
 
-def _survivals(model: AdvisedModel, scores: np.ndarray) -> list[float | None]:
-    if not (model.durability and (rungs := model.durability.rungs)):
-        return [None] * len(scores)
-    curve = [rung.score for rung in rungs], [rung.survival for rung in rungs]
-    return np.interp(scores, *curve).round(2).tolist()
+def recommended(model: AdvisedModel, method: str, score: float) -> Advice:
+    return Advice(
+        status="already_recommended", method=method, cost=0.0, score=score, target=model.threshold
+    )
 
 
 def _word(

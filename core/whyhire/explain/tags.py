@@ -25,7 +25,7 @@ def reason_guide(model: Scorer) -> ReasonGuide:
 def tag_effects(
     model: Scorer, columns: list[int], rows: np.ndarray, shares: np.ndarray
 ) -> PeerGroup:
-    """Some tag inputs' parts in their feature's SHAP value, on average over some rows of the matrix.
+    """Some tag inputs' parts in their feature's SHAP value, on average over some rows.
 
     A tag that adds `effect` and that a share of the population holds is worth
     `effect * (1 - share)` when held and `-effect * share` when missing. `shares` is by input.

@@ -1,4 +1,4 @@
-"""The bundle format: a zip of `manifest.json` and the classifier's own file. Nothing is pickled."""
+"""The bundle format: a zip of `manifest.json`, the classifier and its refits, with no pickle."""
 
 import io
 import json
@@ -58,6 +58,7 @@ def pack(fields: Mapping[str, Any]) -> bytes:
         for name, content in (
             ("manifest.json", manifest.model_dump_json().encode()),
             ("classifier", classifier.to_bytes()),
+            ("refits", (parts.durability and parts.durability.refits) or b""),
         ):
             # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
             bundle.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
@@ -78,6 +79,8 @@ def unpack(data: bytes) -> dict[str, Any]:
             if sum(member.file_size for member in bundle.infolist()) > MAX_BYTES:
                 raise ModelError(f"This bundle unpacks to more than {MAX_BYTES:,} bytes.")
             raw, classifier = json.loads(bundle.read("manifest.json")), bundle.read("classifier")
+            if "refits" in bundle.namelist() and (refits := bundle.read("refits")):
+                raw["parts"]["durability"]["refits"] = refits
         if raw["version"] > BUNDLE_VERSION:
             raise ModelError("This model was saved by a later release. Upgrade whyhire.")
         manifest = _Manifest.model_validate(raw)

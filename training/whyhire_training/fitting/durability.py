@@ -1,142 +1,119 @@
 """How far past the threshold advice must aim to outlast retraining.
 
-Models refitted on bootstrap samples stand in for the next retraining. How far they mark the
-cheapest advice down gives the score that each chance of survival needs: a ladder of rungs. A rung
-costs one candidate little and another a lot, so one margin for all wastes effort. Instead each
-candidate climbs while the survival gained is worth its cost, and that one rate is calibrated here.
+Models refitted on halves of the training rows stand in for the next retraining, since a half varies
+as much as a bootstrap sample does. Past candidates are advised for a ladder of target scores, the
+rungs, and the refits give each answer's chance of survival. A rung costs one candidate little and
+another a lot, so one margin for all wastes effort. Instead each candidate climbs while the survival
+gained is worth its cost, and that one rate is calibrated here.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from whyhire.advice.exact import Target, cheapest
-from whyhire.advice.records import Durability, Rung
+from whyhire.advice.cheapest import Answers, cheapest, raise_to
+from whyhire.advice.records import LIKELY, Durability, Rung
 from whyhire.advice.region import FeasibleRegion
+from whyhire.advice.survival import Refits
 from whyhire.errors import TrainingError
 from whyhire.model.model import Model
-from whyhire.scoring.forest import Forest
 from whyhire_training.fitting.boosting import fit_forest, recipe_of
 from whyhire_training.fitting.split import Split
 from whyhire_training.fitting.threshold import choose_threshold
 
-SURVIVALS = np.array([0.8, 0.85, 0.9, 0.93, 0.96, 0.98])
 # The rate rises while overall survival is under one of these, at no more than its cost ratio.
 BUDGETS = ((0.95, 1.33), (0.8, 2.0))
 
-_REFITS = (3, 8)  # fewest and most: large tables are slower to refit, and their refits agree more
-_REFIT_CELLS = 600_000  # in all the refits together, as far as the fewest allows
-_LEAST_ROWS = 1500  # a fit on fewer rows takes as long, since its time follows the inputs
-_REFIT_ROWS = 50_000  # refits on part of a table disagree more, which errs on the safe side
-_CANDIDATES = (60, 1000)
-_INPUTS = 8000  # changeable inputs in all the candidates, which is what a search's time follows
-_SCOUTS = 200
-_NODES = 300
+_HEIGHTS = np.r_[2:11, 12, 14, 17] / 5  # in the refits' typical disagreement
+_PAIRS = (2, 3)  # fewest and most: large tables are slower to refit, and their refits agree more
+_REFIT_CELLS = 200_000  # in all the pairs together, as far as the fewest allows
+_REFIT_ROWS = 20_000  # in a pair. Refits on part of a table disagree more, which is the safe side.
+_CANDIDATES = (12, 300)
+_SEARCH_WORK = 10_000  # candidates times the square of their changeable inputs
+_NODES = 100
 _SURE = 20.0  # log-odds beyond which a score would round to 1
-
-Refit = tuple[Forest, float]  # with its threshold in log-odds
 
 
 def calibrate(model: Model, rows: Split, seed: int) -> Durability | None:
-    """The model's rungs and rate, or None if no past candidate has advice to measure."""
+    """The model's refits, rungs and rate, or None if no past candidate has advice to measure."""
     random = np.random.default_rng([seed, 1])
-    region, cheapest_rows = _candidates(model, rows, random)
-    if not len(region.start) or not (refits := _refit(model, rows, random)):
+    region, least = _candidates(model, rows, random)
+    if not len(region.start) or (refits := _refit(model, rows, random)) is None:
         return None
-    bar, forest = logit(model.threshold), model.trees.forest
+    bar, margins = logit(model.threshold), refits.margins(least.matrix)
+    refits = replace(refits, variance=float(margins.var(axis=0, ddof=1).mean()))
+    disagreement = np.sqrt(np.mean((margins - model.log_odds(least.matrix) + bar) ** 2))
 
-    def margins(matrix: np.ndarray) -> np.ndarray:
-        return np.array([refit.log_odds(matrix) - own for refit, own in refits])
-
-    def drops(matrix: np.ndarray) -> np.ndarray:
-        return forest.log_odds(matrix) - bar - margins(matrix)
-
-    # Advice that aims higher is marked down further, so each rung is measured again at its height.
-    bare_drops = drops(cheapest_rows)
-    heights = np.quantile(bare_drops, SURVIVALS)
-    scouts = region.take(np.arange(min(len(region.start), _SCOUTS)))
-    for rung, height in enumerate(heights):
-        matrix, reached = _search(model, scouts, _score(model, height))
-        if reached.any():
-            heights[rung] = np.quantile(drops(matrix[reached]), SURVIVALS[rung])
-    scores = [_score(model, height) for height in np.maximum.accumulate(heights)]
-    ladder = {model.threshold: min(np.mean(bare_drops <= 0), SURVIVALS[0])}
-    ladder |= dict(zip(scores, SURVIVALS, strict=True))
-
-    steps = [score for score in ladder if score >= scores[0]]
-    found = [_search(model, region, score) for score in steps]
-    matrices = [np.where(reached[:, None], matrix, cheapest_rows) for matrix, reached in found]
-    worth, survival, cost_ratio = _rate(
-        promised=np.array([ladder[score] for score in steps]),
-        reached=np.array([reached for _, reached in found]),
-        costs=np.array([region.cost(matrix) for matrix in matrices]),
-        passes=np.array([(margins(matrix) >= 0).mean(axis=0) for matrix in matrices]),
-        least=region.cost(cheapest_rows).mean(),
-    )
-    rungs = tuple(Rung(score=score, survival=share) for score, share in ladder.items())
+    ladder = [least]
+    for score in np.unique(expit(np.minimum(bar + disagreement * _HEIGHTS, _SURE))).tolist():
+        if not (answers := raise_to(model, region, ladder[-1], score, _NODES)).found.any():
+            break
+        ladder.append(answers)
+    reached = np.array([answers.found for answers in ladder])
+    chances = np.array([refits.survival(model, answers.matrix) for answers in ladder])
+    means = np.maximum.accumulate(chances.mean(axis=1, where=reached))
+    rungs = [
+        Rung(score=answers.targets[0], survival=mean)
+        for answers, mean in zip(ladder, means, strict=True)
+    ]
+    first = min(int(means.searchsorted(LIKELY)), len(rungs) - 1)
+    costs = np.array([answers.costs for answers in ladder])
+    # Whoever cannot reach the lowest durable rung gets the least change.
+    costs[:first, reached[first]] = costs[1:first, ~reached[first]] = np.inf
+    worth, survival, cost_ratio = _rate(costs, chances, least.costs.mean())
     return Durability(
-        target=scores[0], survival=survival, cost_ratio=cost_ratio, rungs=rungs, worth=worth
+        target=rungs[first].score,
+        survival=survival,
+        cost_ratio=cost_ratio,
+        rungs=tuple(rungs),
+        worth=worth,
+        refits=refits.to_bytes(),
     )
-
-
-def _score(model: Model, height: float) -> float:
-    """The score that lies `height` above the threshold in log-odds, and never below it."""
-    raised = float(expit(min(logit(model.threshold) + height, _SURE)))
-    return max(raised, model.threshold) if height > 0 else model.threshold
-
-
-def _search(model: Model, region: FeasibleRegion, score: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's cheapest way to a score, and whether it has one."""
-    rows = np.arange(len(region.start))
-    matrix = cheapest(model, region, rows, [[Target.at(score)]], nodes=_NODES)[0][0]
-    return matrix, region.moved(matrix)
 
 
 def _candidates(
     model: Model, rows: Split, random: np.random.Generator
-) -> tuple[FeasibleRegion, np.ndarray]:
-    """A sample of the rejected candidates who have an answer, and their cheapest advice."""
+) -> tuple[FeasibleRegion, Answers]:
+    """A sample of the rejected candidates who have an answer, and their least changes."""
     table = pd.concat([rows.train, rows.test])
-    table = table.iloc[random.permutation(len(table))[: 20 * _CANDIDATES[1]]]
-    region = FeasibleRegion.measure(
-        model, table[model.score(table) < model.threshold].head(_CANDIDATES[1])
-    )
-    count = max(_CANDIDATES[0], _INPUTS // max(1, region.free.any(axis=0).sum()))
-    region = region.take(np.flatnonzero(region.free.any(axis=1))[:count])
-    matrix, reached = _search(model, region, model.threshold)
-    return region.take(reached), matrix[reached]
+    region = FeasibleRegion.measure(model, table.iloc[random.permutation(len(table))[:5000]])
+    rejected = expit(model.log_odds(region.start)) < model.threshold
+    region = region.take(rejected & region.free.any(axis=1))
+    inputs = region.free.sum() / max(1, len(region.free))
+    count = np.clip(int(_SEARCH_WORK / max(1, inputs) ** 2), *_CANDIDATES)
+    region = region.take(np.arange(len(region.start))[:count])
+    least = cheapest(model, region, model.threshold, _NODES)
+    return region.take(least.found), least.take(least.found)
 
 
-def _refit(model: Model, rows: Split, random: np.random.Generator) -> list[Refit]:
-    size = min(len(rows.train), _REFIT_ROWS)
-    refits = []
-    cells = max(size, _LEAST_ROWS) * len(model.encoding.inputs)
-    for _ in range(np.clip(_REFIT_CELLS // cells, *_REFITS)):
-        drawn = random.integers(len(rows.train), size=size)
-        matrix, labels = model.encoding.matrix(rows.train.iloc[drawn]), rows.train_labels[drawn]
-        seed = int(random.integers(2**31))
-        with suppress(TrainingError):  # a small table can lose a whole class in the draw
-            forest = fit_forest(matrix, labels, model.encoding, recipe_of(model), seed)
-            own = choose_threshold(model.spec, expit(forest.log_odds(matrix)), labels)
-            refits.append((forest, float(logit(own))))
-    return refits
+def _refit(model: Model, rows: Split, random: np.random.Generator) -> Refits | None:
+    matrix, forests, bars = model.encoding.matrix(rows.train), [], []
+    cells = min(len(matrix), _REFIT_ROWS) * matrix.shape[1]
+    for _ in range(np.clip(_REFIT_CELLS // cells, *_PAIRS)):
+        for half in np.array_split(random.permutation(len(matrix))[:_REFIT_ROWS], 2):
+            labels, seed = rows.train_labels[half], int(random.integers(2**31))
+            with suppress(TrainingError):  # half of a small table can lack a whole class
+                forest = fit_forest(matrix[half], labels, model.encoding, recipe_of(model), seed)
+                scores = expit(forest.log_odds(matrix[half]))
+                bars.append(logit(choose_threshold(model.spec, scores, labels)))
+                forests.append(forest)
+    return Refits(forests, np.array(bars)) if len(forests) > 1 else None
 
 
-def _rate(
-    promised: np.ndarray, reached: np.ndarray, costs: np.ndarray, passes: np.ndarray, least: float
-) -> tuple[float, float, float]:
+def _rate(costs: np.ndarray, chances: np.ndarray, least: float) -> tuple[float, float, float]:
     """What survival is worth within the budgets, and the survival and cost ratio that follow.
 
-    `reached`, `costs` and `passes` have shape (rungs, candidates), and hold the cheapest advice's
-    figures where a rung is out of reach. `least` is the mean cost of the cheapest advice.
+    `costs` and `chances` have shape (rungs, candidates), and a rung that a candidate cannot take
+    has an infinite cost. `least` is the mean cost of the least changes.
     """
     everyone = np.arange(costs.shape[1])
     chosen = None
     for worth in (0.0, *least * np.geomspace(0.01, 100, 400)):
-        picks = np.where(reached, costs - worth * promised[:, None], np.inf).argmin(axis=0)
-        survival, ratio = passes[picks, everyone].mean(), costs[picks, everyone].mean() / least
+        picks = (costs - worth * chances).argmin(axis=0)
+        survival, ratio = chances[picks, everyone].mean(), costs[picks, everyone].mean() / least
         if chosen and not any(chosen[1] < enough and ratio <= most for enough, most in BUDGETS):
             break
         chosen = (float(worth), float(survival), float(ratio))

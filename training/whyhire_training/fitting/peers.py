@@ -150,7 +150,7 @@ def _categories(
     groups = _best(groupings, flags)
     usual = _usual(flags, labels, groups)
     *own, others = (
-        PeerGroup(add=tuple(compress(words, row))) for row in (*usual, usual.all(axis=0))
+        PeerGroup(add=tuple(compress(words, np.ravel(row)))) for row in (*usual, usual.all(axis=0))
     )
     return _peers(groups, own, others)
 
