@@ -57,7 +57,19 @@ def generated_pool(name, seed=0, rows=None):
     table = pd.DataFrame(x.round(2)).add_prefix("x")
     features = {column: {"kind": "number"} for column in table} | {"office": {"kind": "category"}}
     features["x0"]["change"], features["x2"]["change"] = "any", "any"
+    return _pool(table.assign(office=[f"office {i}" for i in office]), features, hired)
+
+
+def changeable_pool(numbers, seed=0, rows=2000):
+    """Numbers that all count, and that advice may move either way."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.integers(100, size=(rows, numbers))).add_prefix("x")
+    weights = rng.uniform(0.3, 1, numbers) / (10 * numbers**0.5)
+    hired = (table - 50) @ weights + rng.logistic(size=rows) > 0
+    return _pool(table, {column: {"kind": "integer", "change": "any"} for column in table}, hired)
+
+
+def _pool(table, features, hired):
     outcome = {"column": "hired", "positive": ["yes"]}
-    spec = Spec.parse({"name": name, "id": "id", "outcome": outcome, "features": features})
-    table = table.assign(office=[f"office {i}" for i in office], hired=np.where(hired, "yes", "no"))
-    return conform(table, spec), spec
+    spec = Spec.parse({"name": "generated", "id": "id", "outcome": outcome, "features": features})
+    return conform(table.assign(hired=np.where(hired, "yes", "no")), spec), spec

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from catboost import CatBoostClassifier, CatBoostRegressor
+from catboost import CatBoostClassifier, CatBoostRegressor, sum_models
 
 from tests.games import SPEC, awkward_rows, raw_pool, shapley, trained, worths
 from whyhire import Spec, read_table
@@ -199,3 +199,21 @@ def test_trees_that_were_misread_give_no_score(monkeypatch, misread):
     why = model.explain(table[:3])
     assert why.method == "kernel"
     np.testing.assert_allclose(why.scores, catboost.predict_proba(frame[COLUMNS][:3])[:, 1])
+
+
+def test_a_model_whose_class_1_means_rejected_is_refused():
+    frame = raw()
+    with pytest.raises(ModelError, match="class 1 seems to mean rejected"):
+        adopt(fit(frame, labels=1 * (frame["hired"] == "no")), frame)
+
+
+def test_a_sum_of_models_is_taken_only_if_every_part_is_a_classifier():
+    frame, columns = raw(), ["years", "test"]
+    hired = 1 * (frame["hired"] == "yes")
+    kinds = (CatBoostClassifier, CatBoostRegressor)
+    classifier, regressor = (fit(frame, columns, [], hired, kind) for kind in kinds)
+    for parts in ([regressor, regressor], [classifier, regressor]):
+        with pytest.raises(ModelError, match="sum of models was trained with RMSE"):
+            adopt(sum_models(parts), frame)
+    model, table = adopt(sum_models([classifier, classifier], [0.5, 0.5]), frame)
+    assert model.score(table) == pytest.approx(classifier.predict_proba(frame[columns])[:, 1])

@@ -63,6 +63,7 @@ def fit_ensemble(
         trees += _read_trees(boost(rows, design, recipe, seed), design)
     if recipe.linear == "average":
         trees, bias = [Tree(splits, leaves / 2) for splits, leaves in trees], (bias + base_rate) / 2
+    trees = trees or [Tree([], np.zeros(1))]  # CatBoost needs one, even in a flat model
     return average_blanks(Ensemble(encoding, trees, bias), matrix, labels, recipe.blanks)
 
 

@@ -32,8 +32,7 @@ class Ensemble:
 
     def to_forest(self) -> Forest:
         words = self.encoding.words
-        depth = max((len(tree.splits) for tree in self.trees), default=0)
-        shape = (max(len(self.trees), 1), max(depth, 1))
+        shape = (len(self.trees), max(1, *(len(tree.splits) for tree in self.trees)))
         inputs, values = np.full(shape, -1, np.int32), np.full(shape, np.inf, np.float32)
         leaves = np.zeros((shape[0], 2 ** shape[1]))
         for t, (splits, own) in enumerate(self.trees):

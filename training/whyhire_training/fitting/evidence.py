@@ -18,6 +18,7 @@ from whyhire_training.fitting.logistic import Logistic, fit_logistic, scaled_sam
 
 LINE_ALPHA = 0.01
 OTHER_ALPHA = 0.003  # for the curve, and for all of an input's subgroups together
+REVERSAL_ALPHA = 0.05  # for a subgroup against a clear slope, since a wrong direction is costly
 WEAK_ALPHA = 0.5  # for all the unclear inputs together
 _BINS = 8
 _LEAST_INFORMATION = 4.0  # below this, a score test is far from normal
@@ -127,7 +128,8 @@ def _in_subgroups(
     testable = enough & (np.tile(design.inputs, 2)[:, None] != design.inputs)
     z = np.where(testable, scores / np.sqrt(np.maximum(information, 1e-9)), 0)
     tests = np.bincount(terms, testable.sum(axis=0))[terms]
-    critical = -ndtri(OTHER_ALPHA / 2 / np.maximum(tests, 1))
+    alphas = np.where(slopes, REVERSAL_ALPHA, OTHER_ALPHA / 2)
+    critical = -ndtri(alphas / np.maximum(tests, 1))
     return z.max(axis=0) > critical, z.min(axis=0) < -critical
 
 

@@ -20,7 +20,7 @@ def to_catboost(ensemble: Ensemble, matrix: np.ndarray, recipe: Recipe) -> Trees
     counts = ensemble.to_forest().count_leaves(matrix)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
-        dump = _template(encoding, recipe, path)
+        dump = _template(encoding, recipe, len(ensemble.trees), path)
         described = _register_splits(dump["features_info"], ensemble)
         dump["scale_and_bias"] = [1, [ensemble.bias]]
         dump["oblivious_trees"] = [
@@ -37,7 +37,7 @@ def to_catboost(ensemble: Ensemble, matrix: np.ndarray, recipe: Recipe) -> Trees
     return Trees(catboost, encoding)
 
 
-def _template(encoding: Encoding, recipe: Recipe, path: Path) -> dict[str, Any]:
+def _template(encoding: Encoding, recipe: Recipe, trees: int, path: Path) -> dict[str, Any]:
     """A throwaway model of the same inputs, in which CatBoost lists them and hashes each word."""
     count = max(map(len, encoding.words.values()), default=0) + 2
     rows = np.repeat(np.arange(count)[:, None], len(encoding.inputs), axis=1)
@@ -49,8 +49,8 @@ def _template(encoding: Encoding, recipe: Recipe, path: Path) -> dict[str, Any]:
     model.fit(pool).save_model(str(path), format="json", pool=pool)
     dump = json.loads(path.read_bytes())
     info = {key: dump["model_info"][key] for key in ("params", "class_params", "output_options")}
-    info["params"]["flat_params"] |= {"iterations": recipe.iterations, "depth": recipe.depth}
-    info["params"]["boosting_options"]["iterations"] = recipe.iterations
+    info["params"]["flat_params"] |= {"iterations": trees, "depth": recipe.depth}
+    info["params"]["boosting_options"]["iterations"] = trees
     info["params"]["tree_learner_options"]["depth"] = recipe.depth
     dump["features_info"].pop("ctrs", None)
     return {"model_info": info, "features_info": dump["features_info"]}
