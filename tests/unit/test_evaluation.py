@@ -16,7 +16,6 @@ from sklearn.linear_model import LogisticRegression
 from tests.advice_pools import assert_sound, pool
 from tests.audit_pools import audit_of
 from tests.data import public_pool
-from whyhire import Spec
 from whyhire.errors import SpecError
 from whyhire.model import bundle
 from whyhire.model.evaluation import Evaluation

@@ -10,7 +10,6 @@ from whyhire.model.evaluation import Evaluation
 from whyhire_training.evaluating.auc import LEAST_AUC
 
 _GRADES = ((0.85, "very well"), (0.75, "well"), (0.65, "modestly"), (0, "only weakly"))
-_NOTABLE_AUC = 0.02
 _WEAKER_WITHIN = 0.1  # in AUC
 _NOTABLE_RATE = 0.05
 
@@ -38,10 +37,10 @@ def word_verdict(found: Evaluation) -> Iterator[str]:
         return
     yield f"A logistic regression gets an AUC of {found.baselines.logistic_auc:.2f}."
     yield _calibration(found, found.baselines.base_rate_log_loss)
-    if found.training_auc and found.training_auc - found.roc_auc >= _NOTABLE_AUC:
+    if found.training_auc and found.training_auc > found.roc_auc_interval[1]:
         yield (
-            f"On the rows that it trained on its AUC is {found.training_auc:.2f}, so the scores of "
-            "past candidates look more accurate than those of the held-out ones."
+            f"On the rows that it trained on its AUC is {found.training_auc:.2f}, which flatters "
+            "it: a past candidate's score may partly repeat the decision made about them."
         )
     weaker = [
         f"{row.column} is {row.value} (AUC {row.roc_auc:.2f})"
