@@ -22,7 +22,7 @@ from whyhire_training.fitting.boosting import fit_ensemble
 from whyhire_training.fitting.design import Design
 from whyhire_training.fitting.durability import calibrate
 from whyhire_training.fitting.evidence import weigh
-from whyhire_training.fitting.peers import fit_peers
+from whyhire_training.fitting.peers import with_peers
 from whyhire_training.fitting.selection import choose_recipe
 from whyhire_training.fitting.split import Split, split
 from whyhire_training.fitting.threshold import choose_threshold
@@ -65,7 +65,7 @@ def train(
     background = summarise(classifier, encoding, matrix, seed)
     model = Model(spec, encoding, classifier, 0.5, background, recipe=recipe)
     model = _cut_off(model, table, rows)
-    model = replace(model, peers=fit_peers(model, matrix, labels))
+    model = with_peers(model, matrix, labels)
     advisers = gan or (gan is None and (spec.model.gan or model.kind == "network"))
     return _aim_advice(model, rows, seed, durable, advisers)
 
