@@ -1,6 +1,7 @@
 """Exact SHAP against its fastest peers, and against the price of a prediction.
 
-Every contender gets the same model (300 trees), rows and cores; set OMP_NUM_THREADS to use fewer.
+Every contender gets the same model, rows and cores; set OMP_NUM_THREADS to use fewer. The model is
+the one that validation chooses, or has 300 trees of a given depth, before the levels for blanks.
 whyhire starts from the table as `read_table` gives it, so its time includes encoding. CatBoost's
 `predict` gets the encoded DataFrame and its `UsePreCalc` SHAP a ready Pool, so theirs do not. The
 public tables are resampled to size, and the sample is generated afresh. woodelf refuses categorical
@@ -26,6 +27,9 @@ from whyhire_training import train
 
 ROWS = 100_000
 CASES = [
+    ("recruitment", None),
+    ("promotion", None),
+    ("sample", None),
     ("recruitment", 6),
     ("promotion", 6),
     ("sample", 6),
@@ -132,8 +136,8 @@ def main(cases=CASES):
     batches, singles, growths = [], [], []
     for name, depth in cases:
         if pool := load(name):
-            table, case = pool[0], {"Data": name, "Depth": depth}
-            model = train(*pool, depth=depth, durable=False)
+            table, case = pool[0], {"Data": name, "Depth": depth or "chosen"}
+            model = train(*pool, depth=depth, iterations=depth and 300, durable=False)
             batches.append(case | batch(name, model, table))
             singles.append(case | single(model, table))
             if depth == 6 and "," not in name:
