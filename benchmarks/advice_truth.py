@@ -1,7 +1,8 @@
 """How much advice names a change with no true effect, on pools where the truth is known.
 
 Both the lasting and the least change count as advice. "Advised" is the share who get advice, of the
-rejected candidates whom the best allowed changes would truly lift into the recommended share. The
+rejected candidates whom the best allowed changes would truly lift into the recommended share, and
+"with room" of those whom they would lift half a unit of log-odds further. The
 applicant tracking export does not give the size of its effects, so there it is the share of those
 for whom the model has any answer among the skills that truly count. "Unlimited" is the same model
 without its peers and its marks of noise.
@@ -53,17 +54,18 @@ def judge_ats(table, model):
             for option in filter(lambda option: option and option.changes, (item, item.least)):
                 added = {*to_tags(option.changes["Skills"], ";")} - {*to_tags(held, ";")}
                 idle.append(not added <= {*COUNTS[department]})
-    return np.mean(idle), np.array(advised)[could].mean()
+    return np.mean(idle), np.array(advised)[could].mean(), np.nan
 
 
 def line(name, models, judge):
-    idle, advised = np.array([judge(data, model) for data, model in models]).T
+    idle, advised, clearly = np.array([judge(data, model) for data, model in models]).T
     before = [judge(data, unlimited(model))[0] for data, model in models]
     return {
         "Pool": name,
         "No true effect": f"{idle.mean():.1%}",
         "In the worst pool": f"{idle.max():.1%}",
         "Advised": f"{advised.mean():.1%}",
+        "Advised, with room": "" if np.isnan(clearly).any() else f"{clearly.mean():.1%}",
         "No true effect, unlimited": f"{np.mean(before):.1%}",
     }
 

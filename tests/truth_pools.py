@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from tests.advice_pools import pool
 from whyhire import Spec
@@ -25,6 +24,7 @@ FEATURES = {
     "badge": {"kind": "boolean", "change": "up"},
 }
 IDLE = ("quiz", "badge")  # changeable, with no effect
+SPARE = 0.5  # log-odds, about a model's own error on such a pool
 
 
 @dataclass(frozen=True)
@@ -81,13 +81,13 @@ def truth_pool(shape, rows=3000, seed=0):
 
 
 def judge_advice(truth, model, rows=slice(None)):
-    """The share of advice that names an idle change, and of those who truly could pass who get any.
+    """The share of advice that names an idle change, and two shares of candidates who get advice.
 
-    A candidate truly could pass if the best allowed changes lift their true chance into the share
-    of candidates that the model recommends.
+    The first is of those who truly could pass: the best allowed changes lift their true log-odds
+    into the share that the model recommends. The second is of those who clear it by `SPARE`.
     """
     passed = model.score(truth.table) >= model.threshold
-    bar = np.quantile(expit(truth.log_odds), 1 - passed.mean())
+    bar = np.quantile(truth.log_odds, 1 - passed.mean())
     asked = np.flatnonzero(~passed)[rows]
     advice = model.advise(truth.table.iloc[asked])
     answers = [
@@ -97,4 +97,6 @@ def judge_advice(truth, model, rows=slice(None)):
         if option and option.changes
     ]
     advised = np.array([bool(item.changes) for item in advice])
-    return np.mean(answers), advised[expit(truth.best[asked]) >= bar].mean()
+    return np.mean(answers), *(
+        advised[truth.best[asked] >= bar + spare].mean() for spare in (0, SPARE)
+    )

@@ -1,6 +1,7 @@
 """Exact advice beside a score of every allowed combination of displayed values."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ import pytest
 from tests.advice_pools import assert_sound, mixed_pool, moves, quick, rejected
 from tests.data import SPECS, public_pool
 from whyhire.advice import exact
+from whyhire.advice.apply import apply_advice
 from whyhire.advice.records import Limit
 from whyhire.advice.region import FeasibleRegion
+from whyhire.advice.survival import refits_of
 
 ANY = {"change": "any"}
 EVERY_WAY = dict.fromkeys(("grade", "years", "degree", "skills", "portfolio"), ANY)
@@ -47,7 +50,7 @@ CASES = {
 
 
 def everything(model, row, limits):
-    """The cost, score and set of changed features (as bits) of all the advice within the limits."""
+    """The cost, score, changed features (as bits) and cells of all the advice within the limits."""
     names = list(model.spec.features)
     options = [
         {row[name].iloc[0]: 0.0} | moves(model, name, row.iloc[0], limits.get(name))
@@ -59,7 +62,7 @@ def everything(model, row, limits):
     for name, found, pick in zip(names, options, picks, strict=True):
         table[name] = np.array(list(found), object)[pick]
         costs += np.array(list(found.values()))[pick]
-    return costs, model.score(table), 2 ** np.arange(len(names)) @ (picks > 0)
+    return costs, model.score(table), 2 ** np.arange(len(names)) @ (picks > 0), table
 
 
 def bits(model, advice):
@@ -77,7 +80,7 @@ def test_advice_and_its_alternatives_are_the_cheapest(seed, case):
     assert any(item.alternatives for item in advice)
     assert any("city" in item.changes for item in advice) == (case != "request limits")
     for row, item in enumerate(advice):
-        costs, scores, changed = everything(model, table.iloc[[row]], limits)
+        costs, scores, changed, _ = everything(model, table.iloc[[row]], limits)
         passes = scores >= model.threshold
         no_answer = "needs_information" if item.provide else "none_exists"
         assert item.status == ("optimal" if passes.any() else no_answer)
@@ -89,23 +92,33 @@ def test_advice_and_its_alternatives_are_the_cheapest(seed, case):
         assert_sound(model, table.iloc[[row] * len(others)], others, limits)
 
 
-def test_durable_advice_is_the_cheapest_for_its_target_and_takes_the_best_rung():
+@pytest.mark.parametrize("with_refits", [True, False])
+def test_durable_advice_is_the_cheapest_for_its_target_and_takes_the_best_rung(with_refits):
     table, spec = mixed_pool(max_changes=2)
     model = quick(table, spec, durable=True)
+    if not with_refits:  # as in a bundle of the first release
+        model = replace(model, durability=model.durability.model_copy(update={"refits": None}))
     table, durability = rejected(model, table).head(60), model.durability
     advice = model.advise(table)
     assert_sound(model, table, advice)
     assert {item.durable for item in advice if item.changes} == {True, False}
     rungs = [rung for rung in durability.rungs if rung.score >= durability.target]
     for row, item in enumerate(advice):
-        costs, scores, _ = everything(model, table.iloc[[row]], {})
+        costs, scores, _, options = everything(model, table.iloc[[row]], {})
         assert (item.status == "optimal") == (scores.max() >= model.threshold)
         assert item.durable == (scores.max() >= durability.target)
         if item.changes:
             assert item.cost == pytest.approx(costs[scores >= item.target].min())
             least = item.least or item
             assert least.cost == pytest.approx(costs[scores >= model.threshold].min())
-        if item.durable:
+        if item.durable and with_refits:
+            survival = refits_of(durability).survival
+            net = costs - durability.worth * survival(model, model.encoding.matrix(options))
+            own = model.encoding.matrix(apply_advice(table.iloc[[row]], [item]))
+            chosen = item.cost - durability.worth * survival(model, own)[0]
+            for reach in (scores >= r.score for r in rungs if scores.max() >= r.score):
+                assert chosen <= net[reach & np.isclose(costs, costs[reach].min())].max() + 1e-9
+        elif item.durable:
             net = {
                 r.score: costs[scores >= r.score].min(initial=np.inf)
                 - durability.worth * r.survival

@@ -17,9 +17,10 @@ from whyhire_training import train
 def test_advice_names_real_effects_and_reaches_those_who_could_pass(shape):
     truths = [truth_pool(shape, 4000, seed) for seed in range(2)]
     found = [judge_advice(t, train(t.table, t.spec, durable=False), slice(500)) for t in truths]
-    idle, advised = np.mean(found, axis=0)
+    idle, advised, clearly = np.mean(found, axis=0)
     assert idle <= 0.05
-    assert advised >= 0.95
+    assert advised >= (0.95 if shape == "shared" else 0.9)
+    assert clearly >= 0.95
 
 
 @pytest.fixture(scope="module")

@@ -45,8 +45,9 @@ def test_the_least_change_comes_beside_the_lasting_one_and_each_is_named_truly(c
         if lasting.least:
             assert (lasting.least.changes, lasting.least.cost) == (least.changes, least.cost)
             assert least.cost < lasting.cost
-            titles = (lasting.title, lasting.least.title)
-            assert titles == ("Lasting change", "Least change that passes today")
+            assert lasting.least.title == "Least change that passes today"
+            likely = lasting.survival >= 0.7
+            assert lasting.title == ("Lasting change" if likely else "A change with some margin")
         else:
             assert lasting.cost == pytest.approx(least.cost)
     unproved = Advice(status="found", method="rgd", score=0.6, target=0.5)
@@ -56,7 +57,10 @@ def test_the_least_change_comes_beside_the_lasting_one_and_each_is_named_truly(c
 def test_calibration_repeats_and_survives_the_bundle(calibrated):
     model, table = calibrated
     assert quick(table, model.spec, durable=True).durability == model.durability
-    assert bundle.from_bytes(bundle.to_bytes(model)).advise(table) == model.advise(table)
+    advice = model.advise(table)
+    assert bundle.from_bytes(bundle.to_bytes(model)).advise(table) == advice
+    assert [model.advise(table[row : row + 1])[0] for row in range(20)] == advice[:20]
+    assert "refits" not in model.durability.model_dump_json()
 
 
 def test_a_model_that_refits_agree_with_needs_no_margin():
