@@ -5,7 +5,7 @@ new rows. The peers train on the same rows. The logistic regression is scikit-le
 numbers, indicators of blanks and one-hot categories. LightGBM runs with its defaults, and with 200
 trees of 8 leaves at a rate of 0.05, both free and under the spec's monotone constraints.
 
-Time is CPU seconds, the least of three runs after a warm-up: all of `train`, against a default
+Time is CPU seconds, the least of up to three runs: all of `train`, against a default
 `CatBoostClassifier().fit` on the same training rows, with the categories declared.
 """
 
@@ -110,9 +110,9 @@ def accuracy():
         yield accuracy_line(name, [aucs(t[:rows], spec, t[rows:]) for t, spec in pools])
 
 
-def cpu_seconds(call, repeats=3):
+def cpu_seconds(call):
     times = []
-    for _ in range(repeats):
+    while len(times) < 3 and sum(times) < 5:
         start = time.process_time()
         call()
         times.append(time.process_time() - start)

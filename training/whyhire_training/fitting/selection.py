@@ -29,6 +29,7 @@ _ENOUGH_VALIDATED = 2400  # rows, after which no more folds are fitted
 _MOST_ROWS = 50_000
 _WORTHWHILE = 0.002  # the share of log loss that a less simple recipe must save
 _CLEARLY = 1.5  # standard errors
+_HEDGE = 0.002  # in favour of the average, which suffers least if validation has misled
 
 
 def choose_recipe(
@@ -57,7 +58,7 @@ def choose_recipe(
         racing = [recipe for recipe in racing if {recipe, _averaged(recipe)} & losses.keys()]
     best, least = racing[0], np.inf
     for recipe, by_row in losses.items():
-        means = by_row.mean(axis=0)
+        means = by_row.mean(axis=0) * (1 - _HEDGE * (recipe.linear == "average"))
         alone = [0] if recipe.linear == "start" else []
         for at in (*alone, means.argmin()):
             if means[at] < least * (1 - _WORTHWHILE):
