@@ -47,7 +47,7 @@ def cost_if_allowed(model, row, advice, limits):
     cost = 0
     for name, value in advice.changes.items():
         value = ";".join(sorted(value.split(";"))) if name == "skills" else value
-        cost += moves(model, name, row[name], limits.get(name))[value]
+        cost += moves(model, name, row, limits.get(name))[value]
     return cost
 
 
