@@ -46,7 +46,7 @@ def _proposal(title: str, feature: Feature, values: pd.Series) -> tuple[str, dic
         one_more = {"max_change": 1} if feature.kind == "integer" else {}
         return "a certificate", {"change": "up", **one_more}
     if feature.is_numeric and names.SALARY_ASKED.match(title) and values.median() > 0:
-        cut = SALARY_CUT * values.median()
+        cut = SALARY_CUT * float(values.median())
         step = max(1, 10 ** math.floor(math.log10(cut / 4)))
         keys = {"change": "down", "max_change": max(step, cut // step * step), "step": step}
         return "a lower salary", keys
