@@ -24,6 +24,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from benchmarks.explain import load
 from benchmarks.harness import DATA, load_pool, print_table
 from benchmarks.model_pools import TRUTHS, changeable_pool, generated_pool
 from whyhire import read_table
@@ -143,8 +144,8 @@ def cost_line(name, table, spec):
 
 
 def costs():
-    for name in SPLITS:
-        if pool := load_pool(name):
+    for name in (*SPLITS, "recruitment, numbers only"):
+        if pool := load(name):
             yield cost_line(name, *pool)
     for name in ("linear, small", "offices differ"):
         yield cost_line(name, *generated_pool(name, FIRST_SEED))

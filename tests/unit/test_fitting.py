@@ -9,7 +9,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from tests.advice_pools import pool
+from tests.advice_pools import pool, wide_pool
 from tests.data import public_file, public_pool
 from whyhire import Spec, read_table
 from whyhire.errors import TrainingError
@@ -215,3 +215,18 @@ def test_a_direction_that_the_outcomes_contradict_leaves_a_flat_model():
 
 def test_utrechts_four_companies_are_told_apart():
     assert train(*public_pool("utrecht"), durable=False).evaluation.roc_auc >= 0.93
+
+
+def test_thirty_numbers_that_may_move_either_way_get_directions_and_lasting_advice():
+    table, spec = wide_pool(30, "any")
+    model = train(table, spec)
+    clear = [item for item in model.encoding.inputs if not item.noise]
+    assert len(clear) >= 15
+    assert {item.direction for item in clear} == {1}
+    assert model.durability.target > model.threshold
+
+
+def test_a_pool_of_eighty_trains_and_is_evaluated():
+    for seed in range(5):
+        found = train(*straight(80, seed)).evaluation
+        assert (found.trained_on + found.held_out, len(found.calibration)) == (80, 1)

@@ -15,6 +15,8 @@ from whyhire_training.fitting.design import BLANK, VALUE, Design
 from whyhire_training.fitting.ensemble import KNOWN, Ensemble, Split, Tree
 from whyhire_training.fitting.linear import LinearModel
 
+# A monotone fit's time follows columns times borders, so only the model that is kept gets many.
+TRIAL_BORDERS, REFIT_BORDERS, BORDERS = 32, 64, 128
 _WIDE = 100
 _CELLS_A_THREAD = 100_000  # on fewer, a second thread only waits
 
@@ -42,11 +44,16 @@ def fit_forest(
     matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, recipe: Recipe, seed: int
 ) -> Forest:
     """The trees as arrays, which is all that a refit needs."""
-    return fit_ensemble(matrix, labels, encoding, recipe, seed).to_forest()
+    return fit_ensemble(matrix, labels, encoding, recipe, seed, REFIT_BORDERS).to_forest()
 
 
 def fit_ensemble(
-    matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, recipe: Recipe, seed: int
+    matrix: np.ndarray,
+    labels: np.ndarray,
+    encoding: Encoding,
+    recipe: Recipe,
+    seed: int,
+    borders: int = BORDERS,
 ) -> Ensemble:
     if labels.all() or not labels.any():
         raise TrainingError("These rows all have the same outcome, and a model needs both.")
@@ -60,7 +67,7 @@ def fit_ensemble(
         baseline = line.log_odds(matrix) if recipe.linear == "start" else baseline
     if recipe.iterations and len(design.inputs):
         rows = Pool(design.build(matrix), labels.astype(np.int8), baseline=baseline)
-        trees += _read_trees(boost(rows, design, recipe, seed), design)
+        trees += _read_trees(boost(rows, design, recipe, seed, borders), design)
     if recipe.linear == "average":
         trees, bias = [Tree(splits, leaves / 2) for splits, leaves in trees], (bias + base_rate) / 2
     trees = trees or [Tree([], np.zeros(1))]  # CatBoost needs one, even in a flat model
@@ -68,7 +75,7 @@ def fit_ensemble(
 
 
 def boost(
-    rows: Pool, design: Design, recipe: Recipe, seed: int, **validation: object
+    rows: Pool, design: Design, recipe: Recipe, seed: int, borders: int, **validation: object
 ) -> CatBoostClassifier:
     cells = rows.num_row() * rows.num_col()
     catboost = CatBoostClassifier(
@@ -83,8 +90,7 @@ def boost(
         leaf_estimation_iterations=1,
         l2_leaf_reg=1,
         score_function="L2",
-        # A monotone fit's time follows columns times borders, so a wide table gets fewer.
-        border_count=32 if rows.num_col() > _WIDE else 64,
+        border_count=TRIAL_BORDERS if rows.num_col() > _WIDE else borders,
         thread_count=min(thread_count(), 1 + cells // _CELLS_A_THREAD),
         allow_writing_files=False,
         verbose=False,

@@ -14,7 +14,7 @@ from scipy.special import logit
 from whyhire.model.recipe import LinearPart, Recipe
 from whyhire.scoring.encoding import Encoding
 from whyhire.spec import ModelSettings
-from whyhire_training.fitting.boosting import boost, rate_for
+from whyhire_training.fitting.boosting import TRIAL_BORDERS, boost, rate_for
 from whyhire_training.fitting.design import Design
 from whyhire_training.fitting.evidence import Evidence
 from whyhire_training.fitting.linear import LinearModel
@@ -121,7 +121,9 @@ def _validate(
             for side in (~aside, aside)
         )
         stopping = {"eval_set": validated, "early_stopping_rounds": _PATIENCE} if free_size else {}
-        catboost = boost(fitted, design, recipe, seed, use_best_model=False, **stopping)
+        catboost = boost(
+            fitted, design, recipe, seed, TRIAL_BORDERS, use_best_model=False, **stopping
+        )
         log_odds = baseline[aside, None] + _staged(catboost, validated, sizes)
         yield recipe, log_odds
         if recipe.linear == "none" and free_size:
