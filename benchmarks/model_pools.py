@@ -38,6 +38,7 @@ TRUTHS = {
     "linear, small": (_linear, 600, 10, 6),
     "linear": (_linear, 5000, 20, 6),
     "many weak effects": (_many_weak, 2000, 25, 6),
+    "100 weak effects, small": (_many_weak, 800, 100, 6),
     "steps": (_steps, 2000, 10, 6),
     "curves": (_curves, 4000, 10, 6),
     "offices differ": (_offices, 4000, 10, 4),

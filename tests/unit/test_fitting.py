@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from tests.advice_pools import pool, wide_pool
 from tests.data import public_file, public_pool
+from tests.neural_pools import briefly
 from whyhire import Spec, read_table
 from whyhire.errors import TrainingError
 from whyhire.intake.draft import draft_spec
@@ -230,3 +231,19 @@ def test_a_pool_of_eighty_trains_and_is_evaluated():
     for seed in range(5):
         found = train(*straight(80, seed)).evaluation
         assert (found.trained_on + found.held_out, len(found.calibration)) == (80, 1)
+
+
+def test_a_blank_counts_for_nothing_on_average_in_a_saved_network():
+    pytest.importorskip("torch")
+    table, spec = stepped()
+    with briefly():
+        model = train(table, spec, kind="network", gan=False)
+    model = bundle.from_bytes(bundle.to_bytes(model))
+    for name in spec.features:
+        assert abs((log_odds(model, table, **{name: None}) - log_odds(model, table)).mean()) < 0.1
+
+
+def test_many_weak_features_are_kept_when_there_are_few_rows_for_each():
+    model = train(*wide_pool(300, "fixed"), iterations=5, depth=2, durable=False)
+    assert sum(not item.noise for item in model.encoding.inputs) < 30
+    assert len(model.recipe.inputs) == 300

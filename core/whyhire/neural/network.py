@@ -21,6 +21,8 @@ class Network:
 
     space: Space
     weights: dict[str, np.ndarray]
+    # (2, inputs): a category's code for a blank, or NaN, and what a blank adds to the log-odds
+    blanks: np.ndarray | None = None
 
     @cached_property
     def _exact(self) -> Tensors:
@@ -44,13 +46,17 @@ class Network:
         for part in self.space.batches(len(matrix)):
             points = tensor(self.space.points(matrix[part]), weights["knots"].dtype)
             scores[part] = array(log_odds(weights, points, exact))
+        if self.blanks is not None:
+            codes, shifts = self.blanks
+            scores += (np.isnan(matrix) | (matrix == codes)) @ shifts
         return scores
 
     def to_bytes(self) -> bytes:
         """The arrays in numpy's `.npz` format."""
         buffer = io.BytesIO()
         space = {f"space.{name}": values for name, values in vars(self.space).items()}
-        np.savez(buffer, allow_pickle=False, **space, **self.weights)
+        blanks = {} if self.blanks is None else {"blanks": self.blanks}
+        np.savez(buffer, allow_pickle=False, **space, **self.weights, **blanks)
         return buffer.getvalue()
 
     @classmethod
@@ -60,4 +66,5 @@ class Network:
             space = {name: weights.pop(f"space.{name}") for name in Space.__dataclass_fields__}
         except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
             raise ModelError("This is not a whyhire network. Save the model again.") from None
-        return cls(Space(**space), weights)
+        blanks = weights.pop("blanks", None)
+        return cls(Space(**space), weights, blanks)

@@ -8,6 +8,7 @@ A tree of more than four levels may lack room for this. A stump on each input th
 mean, as it does wherever correlated inputs leave it off.
 """
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
@@ -28,21 +29,17 @@ def average_blanks(
     ensemble: Ensemble, matrix: np.ndarray, labels: np.ndarray, learnt: tuple[int, ...]
 ) -> Ensemble:
     """The trees, made to take blanks. Those of the `learnt` inputs keep an effect of their own."""
-    asks_blank = _blank_splits(ensemble.encoding, matrix)
-    probe = np.array(matrix[:: -(-len(matrix) // _MOST_ROWS)], order="F")
+    asks_blank = blank_splits(ensemble.encoding, matrix)
+    probe = probe_rows(matrix)
     counts = ensemble.to_forest().count_leaves(_imputed(probe, matrix))
     trees = [
         _averaged(tree, asks_blank, own[: len(tree.leaves)] / len(probe))
         for tree, own in zip(ensemble.trees, counts, strict=False)
     ]
     forest = replace(ensemble, trees=trees).to_forest()
-    before = forest.log_odds(probe)
-    for position in sorted(asks_blank.keys() & set(forest.inputs.flat) - set(learnt)):
-        split, cells = asks_blank[position], probe[:, position].copy()
-        known = ~np.isnan(cells) if split.value == KNOWN else cells != split.value
-        probe[:, position] = np.nan if split.value == KNOWN else split.value
-        shift = (before - forest.log_odds(probe))[known].sum() / max(known.sum(), 1)
-        probe[:, position] = cells
+    unlearnt = sorted(asks_blank.keys() & set(forest.inputs.flat) - set(learnt))
+    splits = [asks_blank[position] for position in unlearnt]
+    for split, shift in zip(splits, neutral_shifts(forest.log_odds, probe, splits), strict=True):
         trees += _stump(split, shift)
     log_odds = forest.log_odds(matrix) if learnt else np.empty(0)
     for position in learnt:  # a Newton step on the blank rows' outcomes
@@ -54,7 +51,7 @@ def average_blanks(
     return replace(ensemble, trees=trees)
 
 
-def _blank_splits(encoding: Encoding, matrix: np.ndarray) -> dict[int, Split]:
+def blank_splits(encoding: Encoding, matrix: np.ndarray) -> dict[int, Split]:
     """The split that singles out a blank, for each input that has one. Blank tags are no tags."""
     splits = {}
     for position, item in enumerate(encoding.inputs):
@@ -64,6 +61,24 @@ def _blank_splits(encoding: Encoding, matrix: np.ndarray) -> dict[int, Split]:
         elif item.tag is None:
             splits[position] = Split(position, KNOWN)
     return splits
+
+
+def probe_rows(matrix: np.ndarray) -> np.ndarray:
+    return np.array(matrix[:: -(-len(matrix) // _MOST_ROWS)], order="F")
+
+
+def neutral_shifts(
+    log_odds: Callable[[np.ndarray], np.ndarray], probe: np.ndarray, splits: Iterable[Split]
+) -> Iterator[float]:
+    """What to add to each input's blank, so that blanking it leaves the mean log-odds as it was."""
+    before = log_odds(probe)
+    for position, value in splits:
+        cells = probe[:, position].copy()
+        known = ~np.isnan(cells) if value == KNOWN else cells != value
+        probe[:, position] = np.nan if value == KNOWN else value
+        shift = (before - log_odds(probe))[known].sum() / max(known.sum(), 1)
+        probe[:, position] = cells
+        yield shift
 
 
 def _imputed(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -61,6 +61,10 @@ def weigh(matrix: np.ndarray, labels: np.ndarray, design: Design) -> Evidence:
         up, down = _along_curve(scaled[:, column], slopes[column], residuals, variances)
         rises[column] |= up
         falls[column] |= down
+    if not kept.all():
+        # Wald tests lose their power when there are nearly as many columns as rows.
+        scores = (residuals @ scaled[:, ~kept]) ** 2 / (variances @ scaled[:, ~kept] ** 2 + 1e-9)
+        leftover_p = min(leftover_p, chdtrc(len(scores), scores.sum()))
     clear, is_blank = kept | rises | falls, design.codes == BLANK
     signs = (rises | (slopes > 0)).astype(int) - (falls | (slopes < 0))
     found = set(design.inputs[clear & ~is_blank].tolist())

@@ -1,5 +1,7 @@
 """Training the network model kind and the neural advisers for a pool."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,11 +9,14 @@ from whyhire.advice.region import FeasibleRegion
 from whyhire.errors import ModelError, RequestError
 from whyhire.model.model import Model
 from whyhire.neural.advise import goals, move_bounds
+from whyhire.neural.layers import GRAIN
 from whyhire.neural.network import Network
 from whyhire.neural.runtime import arrays, tensors
 from whyhire.neural.space import Space
 from whyhire.neural.weights import Advisers
-from whyhire.scoring.encoding import Encoding
+from whyhire.scoring.encoding import MANY_BLANKS, Encoding
+from whyhire_training.fitting.blanks import blank_splits, neutral_shifts, probe_rows
+from whyhire_training.fitting.ensemble import KNOWN
 from whyhire_training.neural.advisers import fit_parts
 from whyhire_training.neural.countergan import Loss
 from whyhire_training.neural.scorer import fit_scorer
@@ -26,7 +31,20 @@ def fit_network(matrix: np.ndarray, labels: np.ndarray, encoding: Encoding, seed
     space = _space(matrix, encoding, RAMPS)
     directions = np.array([item.direction for item in encoding.inputs])
     weights = fit_scorer(np.random.default_rng(seed), space, matrix, labels, directions)
-    return Network(space, arrays(weights))
+    network = Network(space, arrays(weights))
+    return replace(network, blanks=_neutral_blanks(network, matrix, encoding))
+
+
+def _neutral_blanks(network: Network, matrix: np.ndarray, encoding: Encoding) -> np.ndarray:
+    """`Network.blanks`, so that a blank that training seldom had counts for nothing."""
+    blanks, seen = np.zeros((2, matrix.shape[1])), np.isnan(matrix).sum(axis=0)
+    blanks[0] = np.nan
+    splits = [s for s in blank_splits(encoding, matrix).values() if seen[s.input] < MANY_BLANKS]
+    shifts = neutral_shifts(network.rough_log_odds, probe_rows(matrix), splits)
+    for (position, value), shift in zip(splits, shifts, strict=True):
+        # Whole grains add up exactly, so a row's score stays the same in any batch.
+        blanks[:, position] = np.nan if value == KNOWN else value, round(shift / GRAIN) * GRAIN
+    return blanks
 
 
 def fit_advisers(model: Model, rows: pd.DataFrame, seed: int, loss: Loss = "white") -> Advisers:
