@@ -64,12 +64,14 @@ def _no_skill(challenger: Model, table: pd.DataFrame) -> list[Reason]:
     if (found := challenger.evaluation) and found.verdict:
         return [] if found.beats_base_rate else [("base_rate", found.verdict[0])]
     decided, accepted = outcomes(table, challenger.spec)
-    if not all(name in table for name in challenger.encoding.features):
+    try:
+        scores = score_all(challenger, table := table[decided])
+    except IntakeError:
+        return []  # the comparison with the live model reports it
+    test = held_out_of(challenger, table)
+    if not enough(labels := accepted[decided][test]):
         return []
-    test = decided & held_out_of(challenger, table)
-    if not enough(labels := accepted[test]):
-        return []
-    auc = roc_auc(score_all(challenger, table[test]), labels)
+    auc = roc_auc(scores[test], labels)
     interval = auc_interval(auc, labels)
     return (
         [] if interval[0] > LEAST_AUC else [("base_rate", word_skill(auc, interval, len(labels)))]
