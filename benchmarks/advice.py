@@ -20,7 +20,7 @@ from scipy.special import expit
 
 from benchmarks.advice_peers import dice_random, treecf_exact
 from benchmarks.harness import load_pool, print_table, timed
-from tests.advice_pools import rejected, wide_pool
+from tests.advice_pools import rejected, unlimited, wide_pool
 from whyhire import Spec
 from whyhire.advice.apply import apply_advice
 from whyhire.advice.region import FeasibleRegion
@@ -90,7 +90,7 @@ def compare(title, table, spec, with_treecf):
 
 
 def scale(name, table, spec, most):
-    model = train(table, spec, durable=False)
+    model = unlimited(train(table, spec, durable=False))  # so that the search meets every feature
     asked = rejected(model, table).head(most)
     model.advise(asked.head(1))
     seconds, advice = timed(partial(model.advise, asked))

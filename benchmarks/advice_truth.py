@@ -8,11 +8,10 @@ for whom the model has any answer among the skills that truly count. "Unlimited"
 without its peers and its marks of noise.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from benchmarks.harness import DATA, print_table
+from tests.advice_pools import unlimited
 from tests.truth_pools import judge_advice, truth_pool
 from whyhire import Spec, read_table
 from whyhire.advice.records import Limit
@@ -36,11 +35,6 @@ ATS = {
     "Will you require visa sponsorship?": {"kind": "boolean"},
     "Skills": {"kind": "tags", "separator": ";", "change": "up", "max_change": 2},
 }
-
-
-def unlimited(model):
-    inputs = tuple(item.model_copy(update={"noise": False}) for item in model.encoding.inputs)
-    return replace(model, peers={}, encoding=model.encoding.model_copy(update={"inputs": inputs}))
 
 
 def judge_ats(table, model):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -85,6 +86,12 @@ def wide_pool(width, change, **settings):
 
 def quick(table, spec, **options):
     return train(table, spec, **({"iterations": 40, "depth": 4, "durable": False} | options))
+
+
+def unlimited(model):
+    """The model, free to offer whatever the spec allows."""
+    inputs = tuple(item.model_copy(update={"noise": False}) for item in model.encoding.inputs)
+    return replace(model, peers={}, encoding=model.encoding.model_copy(update={"inputs": inputs}))
 
 
 def rejected(model, table):

@@ -7,7 +7,16 @@ import pandas as pd
 import pytest
 from catboost import CatBoostClassifier
 
-from tests.advice_pools import CITIES, assert_sound, mixed_pool, pool, quick, rejected, wide_pool
+from tests.advice_pools import (
+    CITIES,
+    assert_sound,
+    mixed_pool,
+    pool,
+    quick,
+    rejected,
+    unlimited,
+    wide_pool,
+)
 from whyhire.advice.apply import apply_advice
 from whyhire.advice.limits import check_limits
 from whyhire.advice.records import Advice, Limit
@@ -118,7 +127,7 @@ def test_advice_is_the_same_each_time_alone_or_in_threads(mixed, monkeypatch):
 @pytest.mark.parametrize("change", ["up", "any"])
 def test_two_hundred_changeable_features_end_with_valid_advice(change):
     table, spec = wide_pool(200, change, max_changes=30, threshold=0.6)
-    model = quick(table, spec, iterations=60, depth=6)
+    model = unlimited(quick(table, spec, iterations=60, depth=6))
     table = rejected(model, table).head(4)
     advice = model.advise(table)
     assert_sound(model, table, advice)

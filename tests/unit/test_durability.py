@@ -28,7 +28,8 @@ def test_durable_advice_outlasts_fresh_retrains_about_as_often_as_estimated(cali
         assert survival[durable] == pytest.approx(stated, abs=0.1)
     assert survival[True] > survival[False] + 0.15
     assert survival[True] == pytest.approx(model.durability.survival, abs=0.08)
-    assert cost[True] / cost[False] == pytest.approx(model.durability.cost_ratio, abs=0.01)
+    # The stated ratio is measured on a sample of the candidates.
+    assert cost[True] / cost[False] == pytest.approx(model.durability.cost_ratio, abs=0.05)
 
 
 def test_bare_advice_aims_at_the_threshold_and_is_marked_so(calibrated):
