@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -35,14 +36,14 @@ class Truth:
     log_odds: np.ndarray
     best: np.ndarray  # after the best changes that the spec allows
 
-    def is_idle(self, id_, changes):
+    def is_idle(self, department, skills, changes):
         """Whether advice names any change that has no true effect."""
-        row = self.table.loc[id_]
-        added = {*to_tags(changes.get("skills"), ",")} - {*to_tags(row.skills, ",")}
-        return (
-            not changes.keys().isdisjoint(IDLE)
-            or not self.worth.loc[row.department, [*added]].all()
-        )
+        added = {*to_tags(changes.get("skills"), ",")} - {*to_tags(skills, ",")}
+        return not changes.keys().isdisjoint(IDLE) or not added <= self.counting[department]
+
+    @cached_property
+    def counting(self):
+        return {department: {*row.index[row > 0]} for department, row in self.worth.iterrows()}
 
 
 def truth_pool(shape, rows=3000, seed=0):
@@ -90,9 +91,10 @@ def judge_advice(truth, model, rows=slice(None)):
     bar = np.quantile(truth.log_odds, 1 - passed.mean())
     asked = np.flatnonzero(~passed)[rows]
     advice = model.advise(truth.table.iloc[asked])
+    profiles = truth.table[["department", "skills"]].to_numpy()
     answers = [
-        truth.is_idle(id_, option.changes)
-        for id_, item in zip(truth.table.index[asked], advice, strict=True)
+        truth.is_idle(*cells, option.changes)
+        for cells, item in zip(profiles[asked], advice, strict=True)
         for option in (item, item.least)
         if option and option.changes
     ]
