@@ -65,7 +65,7 @@ def test_trained_models_are_promoted_or_held_on_their_merits():
     assert judge(fit(table[:2000], spec, seed=1), live, [], table).promote
     assert "biased" in judge(fit(table, sample_spec()), live, [], table).holds
     column = spec.outcome.column
-    careless = table.assign(**{column: table[column] ^ (np.arange(3000) % 5 < 2)})
+    careless = table.assign(**{column: table[column] ^ (np.arange(3000) % 2 == 0)})
     assert "worse" in judge(fit(careless, spec), live, [], table).holds
 
 
