@@ -7,7 +7,16 @@ import pandas as pd
 import pytest
 from catboost import CatBoostClassifier
 
-from tests.advice_pools import CITIES, assert_sound, mixed_pool, pool, quick, rejected, wide_pool
+from tests.advice_pools import (
+    CITIES,
+    assert_sound,
+    mixed_pool,
+    pool,
+    quick,
+    rejected,
+    unlimited,
+    wide_pool,
+)
 from whyhire.advice.apply import apply_advice
 from whyhire.advice.limits import check_limits
 from whyhire.advice.records import Advice, Limit
@@ -118,7 +127,7 @@ def test_advice_is_the_same_each_time_alone_or_in_threads(mixed, monkeypatch):
 @pytest.mark.parametrize("change", ["up", "any"])
 def test_two_hundred_changeable_features_end_with_valid_advice(change):
     table, spec = wide_pool(200, change, max_changes=30, threshold=0.6)
-    model = quick(table, spec, iterations=60, depth=6)
+    model = unlimited(quick(table, spec, iterations=60, depth=6))
     table = rejected(model, table).head(4)
     advice = model.advise(table)
     assert_sound(model, table, advice)
@@ -130,6 +139,8 @@ def test_a_spec_with_nothing_changeable_and_an_empty_table_work():
     model = quick(table, spec, durable=True)
     statuses = {item.status for item in model.advise(table, alternatives=3)}
     assert statuses == {"none_exists", "already_recommended"}
+    notes = {item.notes for item in model.advise(rejected(model, table))}
+    assert notes == {("No detail is marked as one that a candidate can change.",)}
     assert model.advise(table.head(0), alternatives=1) == []
 
 
@@ -192,7 +203,7 @@ def test_wild_proposals_become_sound_advice_or_none(mixed):
     proposals[::17, 2], proposals[::19, 0] = np.nan, np.inf
     advice = to_advice(model, room, proposals, "test")
     assert {item.status for item in advice} == {"found", "not_found"}
-    assert_sound(model, table, [item.model_copy(update={"lower_bound": 0}) for item in advice])
+    assert_sound(model, table, advice)
 
 
 @pytest.mark.parametrize(
@@ -210,6 +221,7 @@ def test_wild_proposals_become_sound_advice_or_none(mixed):
         ({"degree": Limit(max="Wizard")}, "one of School, Bachelor"),
         ({"city": Limit(min=1)}, "does not apply to kind 'category'"),
         ({"portfolio": Limit(max_change=1)}, "does not apply to kind 'boolean'"),
+        ({"years": Limit(choices=("1",))}, "choices does not apply to kind 'integer'"),
         ({"years": "frozen"}, "must be a Limit"),
     ],
 )

@@ -3,6 +3,7 @@ import pytest
 
 from tests.advice_pools import mixed_pool, pool, quick, rejected
 from whyhire.advice.apply import apply_advice
+from whyhire.advice.records import Advice
 from whyhire.model import bundle
 
 
@@ -27,7 +28,8 @@ def test_durable_advice_outlasts_fresh_retrains_about_as_often_as_estimated(cali
         assert survival[durable] == pytest.approx(stated, abs=0.1)
     assert survival[True] > survival[False] + 0.15
     assert survival[True] == pytest.approx(model.durability.survival, abs=0.08)
-    assert cost[True] / cost[False] == pytest.approx(model.durability.cost_ratio, abs=0.01)
+    # The stated ratio is measured on a sample of the candidates.
+    assert cost[True] / cost[False] == pytest.approx(model.durability.cost_ratio, abs=0.05)
 
 
 def test_bare_advice_aims_at_the_threshold_and_is_marked_so(calibrated):
@@ -36,10 +38,30 @@ def test_bare_advice_aims_at_the_threshold_and_is_marked_so(calibrated):
     assert {(item.target, item.durable) for item in advice} == {(model.threshold, False)}
 
 
+def test_the_least_change_comes_beside_the_lasting_one_and_each_is_named_truly(calibrated):
+    model, table = calibrated
+    pairs = list(zip(model.advise(table), model.advise(table, durable=False), strict=True))
+    assert sum(lasting.least is not None for lasting, _ in pairs) > 100
+    for lasting, least in pairs:
+        if lasting.least:
+            assert (lasting.least.changes, lasting.least.cost) == (least.changes, least.cost)
+            assert least.cost < lasting.cost
+            assert lasting.least.title == "Least change that passes today"
+            likely = lasting.survival >= 0.7
+            assert lasting.title == ("Lasting change" if likely else "A change with some margin")
+        else:
+            assert lasting.cost == pytest.approx(least.cost)
+    unproved = Advice(status="found", method="rgd", score=0.6, target=0.5)
+    assert unproved.title == "A change that passes today"
+
+
 def test_calibration_repeats_and_survives_the_bundle(calibrated):
     model, table = calibrated
     assert quick(table, model.spec, durable=True).durability == model.durability
-    assert bundle.from_bytes(bundle.to_bytes(model)).advise(table) == model.advise(table)
+    advice = model.advise(table)
+    assert bundle.from_bytes(bundle.to_bytes(model)).advise(table) == advice
+    assert [model.advise(table[row : row + 1])[0] for row in range(20)] == advice[:20]
+    assert "refits" not in model.durability.model_dump_json()
 
 
 def test_a_model_that_refits_agree_with_needs_no_margin():

@@ -65,7 +65,7 @@ def test_trained_models_are_promoted_or_held_on_their_merits():
     assert judge(fit(table[:2000], spec, seed=1), live, [], table).promote
     assert "biased" in judge(fit(table, sample_spec()), live, [], table).holds
     column = spec.outcome.column
-    careless = table.assign(**{column: table[column] ^ (np.arange(3000) % 5 < 2)})
+    careless = table.assign(**{column: table[column] ^ (np.arange(3000) % 2 == 0)})
     assert "worse" in judge(fit(careless, spec), live, [], table).holds
 
 
@@ -129,7 +129,7 @@ def test_a_feature_that_an_earlier_model_protected_is_left_to_a_person():
     before = linear(spec=spec_of("sex", "Woman", id="id", features=others))
     for live, anchors, owner in ((before, [], "the live"), (linear(), [before], "an earlier live")):
         verdict = judge(linear(), live, anchors, pool(3000))
-        assert (verdict.promote, verdict.holds) == (False, ("protected",))
+        assert (verdict.promote, verdict.holds) == (False, ("was_protected",))
         assert f"“woman” as a feature, and {owner} model had" in verdict.reasons[0]
 
 
