@@ -89,7 +89,7 @@ def main():
     os.environ["OMP_NUM_THREADS"] = "1"
     for name in ("sample", "recruitment", "promotion"):
         if pool := load_pool(name):
-            model = train(*pool, durable=False)
+            model = train(*pool, iterations=300, depth=6, durable=False)
             if name == "sample":
                 with threadpool_limits(1):
                     against_shap(model, pool[0])

@@ -15,7 +15,7 @@ from whyhire_training import train
 @cache
 def wide():
     table = sample_table(800)
-    return train(table, sample_spec(), iterations=60, durable=False), table
+    return train(table, sample_spec(), iterations=60, depth=6, durable=False), table
 
 
 def rms(values):

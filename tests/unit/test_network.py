@@ -82,5 +82,6 @@ def test_its_default_advice_is_countergan_and_is_never_repaired_or_invalid(train
         advice = model.advise(rows, limits=limits)
         passed = model.score(apply_advice(rows, advice)) >= model.threshold
         assert {(item.method, item.repaired) for item in advice} == {("countergan", False)}
-        assert [item.status for item in advice] == np.where(passed, "found", "not_found").tolist()
+        unmet = ["needs_information" if item.provide else "not_found" for item in advice]
+        assert [item.status for item in advice] == np.where(passed, "found", unmet).tolist()
         assert least < passed.mean() <= most
