@@ -10,11 +10,12 @@ from whyhire.errors import ConflictError, RequestError
 from whyhire_db.stores.index import jobs, models, pools, profiles
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.jobs import queue_once
+from whyhire_service.orders import submit_logged
 from whyhire_service.pools.pools import save_settings
 from whyhire_service.pools.spec_edits import check_feature
 from whyhire_service.pools.specs import intake_spec, rollback_trail
 from whyhire_service.queue.backfill import bulk_scoring
-from whyhire_service.queue.requests import OfModel
+from whyhire_service.queue.requests import OfModel, Thresholding
 from whyhire_service.queue.submit import submit
 from whyhire_service.records import Job, Pool, Promotion, Version
 
@@ -57,8 +58,7 @@ def export_model(ctx: Context, pool_name: str, version: int, *, trees_only: bool
 @requires(Permission.CONFIGURE)
 def promote(ctx: Context, pool_name: str, version: int | None, reason: str) -> Job:
     """Put a version live, or with None the one before the live one. Returns the re-score."""
-    if not (reason := reason.strip()) or "\x00" in reason:
-        raise RequestError("Give a reason as text. It is kept in the log with your name.")
+    reason = _read_reason(reason)
 
     def effect(conn: sa.Connection) -> Job:
         pool = ctx.lock_exclusive(conn, pool_name)
@@ -76,6 +76,44 @@ def promote(ctx: Context, pool_name: str, version: int | None, reason: str) -> J
         return submit(conn, pool, "rescore", bulk_scoring(pool), ctx.actor.name)
 
     return queue_once(ctx, effect)
+
+
+@requires(Permission.CONFIGURE)
+def set_threshold(
+    ctx: Context,
+    pool_name: str,
+    *,
+    threshold: float | None = None,
+    recommend: float | None = None,
+    reason: str,
+) -> Job:
+    """Put the live model live again as a new version, with this threshold or this share of the
+    pool recommended. The job lasts until the pool is re-scored."""
+    reason = _read_reason(reason)
+    given = [value for value in (threshold, recommend) if value is not None]
+    if len(given) != 1:
+        raise RequestError("Give either a threshold or a share to recommend.")
+    if not 0 < given[0] < 1:
+        what = "The share to recommend" if threshold is None else "The threshold"
+        raise RequestError(f"{what} must be above 0 and below 1, such as 0.15.")
+
+    def effect(conn: sa.Connection) -> Job:
+        pool = ctx.pool(conn, pool_name)
+        request = Thresholding(
+            model_id=models.require_live(conn, pool).id,
+            threshold=threshold,
+            recommend=recommend,
+            reason=reason,
+        )
+        return submit_logged(conn, ctx, pool, "threshold", request)
+
+    return queue_once(ctx, effect)
+
+
+def _read_reason(reason: str) -> str:
+    if not (reason := reason.strip()) or "\x00" in reason:
+        raise RequestError("Give a reason as text. It is kept in the log with your name.")
+    return reason
 
 
 def _previous(conn: sa.Connection, pool: Pool) -> int | None:

@@ -22,6 +22,8 @@ class CurrentResult:
     result: Result
     reasons: Reasons
     pending: bool  # a newer profile, or a new live model, is still to be scored
+    # The blank features whose values could reverse it. None until advice has been computed for it.
+    decisive_blanks: tuple[str, ...] | None = None
 
 
 def as_allowed(conn: sa.Connection, ctx: Context, pool: Pool, entries: list[Entry]) -> list[Entry]:
@@ -46,7 +48,9 @@ def current_result(conn: sa.Connection, pool: Pool, candidate: Candidate) -> Cur
     model = models.get(conn, pool, result.model)
     spec = model.card.spec
     values = visible_values(pool, profiles.get(conn, candidate.key, result.profile), spec)
-    why = reasons(spec, values, result.contributions, result.base_value)
+    why = reasons(
+        spec, values, result.contributions, result.base_value, guide=model.card.reason_guide
+    )
     pending = (model.id, result.profile) != (pool.live_model_id, candidate.version)
     return CurrentResult(candidate, model, result, why, pending)
 

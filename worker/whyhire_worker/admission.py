@@ -111,6 +111,7 @@ def prepare(
         note=f"Trained without {names}.{stays}" if left_out else None,
         left_out=tuple(left_out),
         never_known=tuple(blank),
+        reason_guide=model.reason_guide,
     )
     return Challenger(model, card, audit.with_context(verdict, with_score), bundle.to_bytes(model))
 

@@ -31,6 +31,13 @@ class Training(Record):
     method: str | None = None  # of advice
 
 
+class Thresholding(Record):
+    model_id: int  # the model that was live when a person asked
+    threshold: float | None = None
+    recommend: float | None = None
+    reason: str
+
+
 class Auditing(Record):
     model_id: int | None = None  # by default, the model that is live when the job starts
 
@@ -71,6 +78,7 @@ KINDS = {
     "plot": Kind("plotting", Plotting, "train"),
     "train": Kind("training", Training, "train"),
     "import_model": Kind("model_import", Training, "train"),
+    "threshold": Kind("threshold", Thresholding, "train"),
     "audit": Kind("auditing", Auditing, "train"),
     "audit_export": Kind("audit_export", OfModel, "train"),
     "gan": Kind("gan", OfModel, "gpu"),

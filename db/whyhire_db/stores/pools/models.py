@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from whyhire.advice.records import Durability
 from whyhire.audit.verdict import Verdict
 from whyhire.errors import ConflictError, NotFoundError
+from whyhire.explain.reasons import ReasonGuide
 from whyhire.model.evaluation import Evaluation
 from whyhire.records import Record
 from whyhire.spec import Spec
@@ -40,6 +41,8 @@ class Card(Record):
     note: str | None = None
     left_out: tuple[str, ...] = ()  # the spec's features that it does without, for fairness
     never_known: tuple[str, ...] = ()  # its features that were blank for every decision
+    reason_guide: ReasonGuide | None = None  # None if the first release stored it
+    threshold_of: int | None = None  # the version that it is, with a threshold that a person chose
 
     @property
     def needs(self) -> list[str]:
