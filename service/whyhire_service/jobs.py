@@ -20,6 +20,7 @@ _PERMISSIONS = {
     "audit_export": Permission.PROTECTED,
     "import": Permission.STORE,
     "import_model": Permission.CONFIGURE,
+    "threshold": Permission.CONFIGURE,
 }
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from whyhire.errors import ConflictError, RequestError
+from whyhire.spec import Spec
 from whyhire_db.stores.index import jobs, models, pools, profiles
 from whyhire_service.context import Context, Permission, requires
 from whyhire_service.jobs import queue_once
 from whyhire_service.orders import submit_logged
-from whyhire_service.pools.pools import save_settings
+from whyhire_service.pools.pools import save_settings, save_spec
 from whyhire_service.pools.spec_edits import check_feature
 from whyhire_service.pools.specs import intake_spec, rollback_trail
 from whyhire_service.queue.backfill import bulk_scoring
@@ -68,11 +69,7 @@ def promote(ctx: Context, pool_name: str, version: int | None, reason: str) -> J
             )
         model = models.get(conn, pool, number)
         _check_promotable(conn, pool, model)
-        pool = go_live(conn, ctx, pool, model, reason, manual=True)
-        # A person's choice stands: what this model lacks stays out, and what it uses is back.
-        left_out = {*pool.settings.left_out, *model.card.left_out} - model.card.spec.features.keys()
-        settings = pool.settings.model_copy(update={"left_out": sorted(left_out)})
-        pool = save_settings(conn, ctx, pool, settings)
+        pool = choose(conn, ctx, pool, model, reason)
         return submit(conn, pool, "rescore", bulk_scoring(pool), ctx.actor.name)
 
     return queue_once(ctx, effect)
@@ -87,8 +84,10 @@ def set_threshold(
     recommend: float | None = None,
     reason: str,
 ) -> Job:
-    """Put the live model live again as a new version, with this threshold or this share of the
-    pool recommended. The job lasts until the pool is re-scored."""
+    """Queue a new version of the live model, with this threshold or this share recommended.
+
+    It goes live as this person's choice, and the job lasts until the pool is re-scored.
+    """
     reason = _read_reason(reason)
     given = [value for value in (threshold, recommend) if value is not None]
     if len(given) != 1:
@@ -147,6 +146,31 @@ def _check_promotable(conn: sa.Connection, pool: Pool, model: Version) -> None:
                     f"{name} needs the feature {feature!r}, and some stored values do not fit it "
                     "as that model has it. Add it to the spec as it was last, then promote."
                 ) from None
+
+
+def choose(conn: sa.Connection, ctx: Context, pool: Pool, model: Version, reason: str) -> Pool:
+    """`go_live` as a person's choice, which later trainings keep to."""
+    pool = _follow_threshold(conn, ctx, go_live(conn, ctx, pool, model, reason, manual=True), model)
+    # What this model lacks stays out, and what it uses is back.
+    left_out = {*pool.settings.left_out, *model.card.left_out} - model.card.spec.features.keys()
+    settings = pool.settings.model_copy(update={"left_out": sorted(left_out)})
+    return save_settings(conn, ctx, pool, settings)
+
+
+def _follow_threshold(conn: sa.Connection, ctx: Context, pool: Pool, model: Version) -> Pool:
+    """Give the spec this model's cut-off, if that makes or undoes a person's change of threshold.
+
+    A cut-off that was only ever written in the spec is the spec's, and stays.
+    """
+    chosen = [_cut_off(v.card.spec) for v in models.every(conn, pool) if v.card.threshold_of]
+    now, wanted = _cut_off(pool.spec), _cut_off(model.card.spec)
+    if now == wanted or (now not in chosen and wanted not in chosen):
+        return pool
+    return save_spec(conn, ctx, pool, pool.spec.model_copy(update=wanted))
+
+
+def _cut_off(spec: Spec) -> dict[str, float | None]:
+    return {"threshold": spec.threshold, "recommend": spec.recommend}
 
 
 def go_live(

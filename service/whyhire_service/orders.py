@@ -94,11 +94,10 @@ def score(
             options = Options()
         if options is not None:
             choose_method(card.kind, options.method, options.alternatives)
-            if card.advice_method is None and options.method in (None, "exact"):
+            if card.advice_method == "greedy" and options.alternatives:
                 raise RequestError(
-                    "This imported model has splits that combine columns, which exact advice "
-                    "cannot search. Ask for the countergan method, or train it with "
-                    "max_ctr_complexity=1."
+                    "Alternatives need exact search, which cannot read this imported model's "
+                    "trees. Leave them out, or train it with max_ctr_complexity=1."
                 )
             check_limits(card.spec, options.limits)
         elif advice is None and kind == "rescore":

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 import sqlalchemy as sa
 
 from whyhire.explain.reasons import Reasons, reasons
+from whyhire.values import listed
 from whyhire_db.stores.index import exports, feed, models, profiles, results
 from whyhire_service.candidates.reading import CandidateRef, find, visible_values
 from whyhire_service.context import Context, Permission, requires
@@ -22,8 +23,18 @@ class CurrentResult:
     result: Result
     reasons: Reasons
     pending: bool  # a newer profile, or a new live model, is still to be scored
-    # The blank features whose values could reverse it. None until advice has been computed for it.
-    decisive_blanks: tuple[str, ...] | None = None
+
+    @property
+    def decisive_blanks(self) -> tuple[str, ...] | None:
+        return self.result.decisive_blanks
+
+    @property
+    def blanks_warning(self) -> str | None:
+        """A sentence, if a missing value is known to be able to reverse the recommendation."""
+        if not (labels := list(map(self.model.card.spec.label, self.decisive_blanks or ()))):
+            return None
+        state = "is missing, and its value" if len(labels) == 1 else "are missing, and their values"
+        return f"{listed(labels)} {state} could change the recommendation."
 
 
 def as_allowed(conn: sa.Connection, ctx: Context, pool: Pool, entries: list[Entry]) -> list[Entry]:
@@ -34,7 +45,7 @@ def as_allowed(conn: sa.Connection, ctx: Context, pool: Pool, entries: list[Entr
     hidden = {
         number for number in versions if models.get(conn, pool, number).protected_inputs(pool)
     }
-    blank = {"contributions": {}, "errors": None, "advice": None}
+    blank = {"contributions": {}, "errors": None, "advice": None, "decisive_blanks": None}
     return [
         entry.model_copy(update=blank)
         if isinstance(entry, Result) and entry.model in hidden

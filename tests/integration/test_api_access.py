@@ -11,6 +11,7 @@ _FOR_ALL = {"/healthz", "/readyz"}
 # Written out, so that a slip in the product's own table shows.
 _CONFIGURING = {
     *("put_pool", "delete_pool", "change_settings", "pause_pool", "resume_pool"),
+    "set_threshold",
     *("import_model", "promote_model", "roll_back", "place_legal_hold", "lift_legal_hold"),
     *("create_webhook", "list_webhooks", "delete_webhook", "resume_webhook", "list_deliveries"),
     *("create_key", "list_keys", "revoke_key"),

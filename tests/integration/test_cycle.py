@@ -173,7 +173,7 @@ def test_an_imported_model_scores_as_catboost_does_unless_it_takes_a_protected_c
     features = {
         "skill": {"kind": "integer"},
         "city": {"kind": "category"},
-        "remote": {"kind": "category"},
+        "remote": {"kind": "category", "change": "any"},
     }
     pool = embedded.create(respec(features=features))
     embedded.finish(embedded.upload(pool, frame))
@@ -190,4 +190,6 @@ def test_an_imported_model_scores_as_catboost_does_unless_it_takes_a_protected_c
         np.testing.assert_allclose(
             [scores[id_] for id_ in frame["id"]], theirs.predict_proba(frame[columns])[:, 1]
         )
-        assert (current(embedded, "c1").method, current(embedded, "c1").advice) == ("kernel", None)
+        assert current(embedded, "c1").method == "kernel"
+        given = [entry.advice for entry in whole_feed(embedded) if not entry.recommended]
+        assert {(advice.method, advice.status) for advice in given} == {("greedy", "found")}

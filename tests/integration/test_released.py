@@ -34,6 +34,8 @@ RELEASED = ROOT / "tests" / "released"
 FAIR = "/v1/pools/analysts"
 FIRST_MIGRATION = "7f27e49f2fd5f240df7bbe91d0576fe3df25c4bb9f9e5df49bf89b89dba1cccf"
 QUOTED = "quoted-"  # begins each cell that a stored error or reason quotes
+# Reasons are worded as they are read. The release's words put it all on the tags that are held.
+TAGS_REASON = re.compile(r"Tools (\(.*\)) ((?:raised|lowered) the score by [\d.]+ points)\.")
 
 
 def unpacked(name):
@@ -95,7 +97,7 @@ def losses(old, new, where):
     if isinstance(old, dict) and isinstance(new, dict):
         for name, value in old.items():
             now = new.get(name, "<absent>")
-            if name in ("log", "entries", "keys") and isinstance(now, list):  # these grow
+            if name in ("log", "entries", "keys", "jobs") and isinstance(now, list):  # these grow
                 known = {entry["id"] for entry in value}
                 now = [entry for entry in now if entry["id"] in known]
             yield from losses(value, now, f"{where}.{name}")
@@ -105,6 +107,9 @@ def losses(old, new, where):
     elif isinstance(old, str) and QUOTED in old:
         if not new or new == "<absent>":
             yield f"{where}: the explanation is gone"
+    elif isinstance(old, str) and (tags := TAGS_REASON.fullmatch(old)):
+        if new != tags.expand(r"Tools \2, for what is missing as well as what is listed \1."):
+            yield f"{where}: {old!r} became {new!r}"
     elif new != (pytest.approx(old, rel=1e-9) if isinstance(old, float) else old):
         yield f"{where}: {old!r:.200} became {new!r:.200}"
 
@@ -191,12 +196,13 @@ def test_importing_the_same_export_again_changes_nothing(api, facts):
 
 
 def test_retraining_gives_a_model_that_can_go_live(api):
+    api.service.drain()  # the upgrade's own retraining is version 4
     trained = api.run(kind="train", force=True, advice=False)
-    assert trained["model"] == 4
+    assert trained["model"] == 5
     assert trained["evaluation"]["roc_auc"] > 0.8
     if not trained["promoted"]:
-        api.finish(api.post(f"{POOL}/models/4/promote", {"reason": "Newer"}))
-    assert api.get(f"{POOL}/candidates/c1/result").json["model"] == 4
+        api.finish(api.post(f"{POOL}/models/5/promote", {"reason": "Newer"}))
+    assert api.get(f"{POOL}/candidates/c1/result").json["model"] == 5
 
 
 def test_a_rollback_goes_on_down_the_released_trail(api):
@@ -205,6 +211,8 @@ def test_a_rollback_goes_on_down_the_released_trail(api):
 
 
 def test_retraining_keeps_the_fairer_choice(api):
+    api.service.drain()
+    assert list(api.get(f"{FAIR}/models/3").json["spec"]["features"]) == ["skill"]
     api.put(f"{FAIR}/candidates/new", {"features": {"skill": 90, "gap": 0}, "outcome": True})
     trained = api.finish(api.post(f"{FAIR}/jobs", {"kind": "train"}))["result"]
     for version in (trained["model"], api.get(FAIR).json["live_model"]):

@@ -85,6 +85,22 @@ def test_run_names_bad_rows_and_keeps_nothing_unless_told_to_skip_them(
     assert pd.read_csv(tmp_path / "results.csv")["id"].tolist()[3:6] == ["c3", "'=1+1", "c6"]
 
 
+def test_run_on_noise_writes_the_audit_and_no_scores_and_says_why(embedded, small_files, tmp_path):
+    frame = small_history()
+    frame["hired"] = np.random.default_rng(0).permutation(frame["hired"])
+    for stale in ("results.csv", "model.whyhire"):
+        (tmp_path / stale).write_text("From an earlier run")
+    refused = embedded.command(*small_files(frame), check=False)
+    assert refused.returncode == 1
+    assert "No scores were written. This model is not shown to beat the base" in refused.stderr
+    assert "Check that the outcome is mapped rightly" in " ".join(refused.stdout.split())
+    written = {file.name for file in tmp_path.iterdir()}
+    assert {"report.html", "audit.json"} <= written
+    assert not {"results.csv", "model.whyhire"} & written
+    assert json.loads((tmp_path / "evaluation.json").read_text())["beats_base_rate"] is False
+    assert every_pool(embedded) == []
+
+
 def test_an_interrupted_run_leaves_no_process_and_no_pool(embedded, small_files):
     with embedded.process(*small_files(small_history()), stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: every_pool(embedded))

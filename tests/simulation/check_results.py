@@ -32,9 +32,10 @@ class ResultReader:
         return {r.candidate: (r.model, r.profile) for r in self.current.values()}
 
     def remember(self, result):
-        """Only its advice may come later."""
+        """Only its advice, and the decisive blanks that are found with it, may come later."""
         first = self.seen.setdefault((result.key, result.model, result.profile), result)
-        same = vars(first) | {"advice": None} == vars(result) | {"advice": None}
+        later = {"advice": None, "decisive_blanks": None}
+        same = vars(first) | later == vars(result) | later
         assert same, f"a result changed from {first} to {result}"
 
     def follow(self, ctx):

@@ -20,7 +20,7 @@ from whyhire_service.datasets import Dataset
 from whyhire_service.models import go_live
 from whyhire_service.pools.specs import training_spec
 from whyhire_service.queue.backfill import bulk_scoring
-from whyhire_service.queue.requests import Training
+from whyhire_service.queue.requests import Scoring, Training
 from whyhire_service.queue.submit import enqueue_chunks
 from whyhire_service.records import Card, Pool, Version
 from whyhire_training.gate import judge
@@ -101,7 +101,7 @@ def prepare(
         base_value=why.base_value,
         method=why.method,
         exact=why.exact,
-        advice_method=None if unsearchable else choose_method(model.kind, None),
+        advice_method="greedy" if unsearchable else choose_method(model.kind, None),
         evaluation=model.evaluation,
         durability=model.durability,
         protected_inputs=tuple(model.protected_inputs),
@@ -131,26 +131,32 @@ def admit(
             training_spec(before),
         ):
             raise StartOverError
-        version, audit_id = _store(conn, pool, main, actor)
+        version, audit_id = store(conn, pool, main, actor)
         result = {
             "model": version.version,
             "audit": audit_id,
             "promoted": verdict.promote,
             "reasons": verdict.reasons,
             "evaluation": main.card.evaluation and main.card.evaluation.model_dump(),
-            "alternative": fairer and _store(conn, pool, fairer, actor)[0].version,
+            "alternative": fairer and store(conn, pool, fairer, actor)[0].version,
         }
         if verdict.promote:
             as_gate, reason = run.service.as_admin("the gate"), " ".join(verdict.reasons)
             pool = go_live(conn, as_gate, pool, version, reason, manual=False)
             scoring = bulk_scoring(pool, request.advice, request.method)
-            enqueue_chunks(conn, run.job, pool, version, pool.keys, scoring, 1 - BEFORE_SCORING)
-            jobs.update(conn, run.job, stage="Scoring", progress=BEFORE_SCORING)
+            rescore_within(conn, run, pool, version, scoring)
         files.delete(conn, run.job.id)
         run.finish(conn, result)
 
 
-def _store(conn: sa.Connection, pool: Pool, new: Challenger, actor: str) -> tuple[Version, int]:
+def rescore_within(
+    conn: sa.Connection, run: Run, pool: Pool, version: Version, scoring: Scoring
+) -> None:
+    enqueue_chunks(conn, run.job, pool, version, pool.keys, scoring, 1 - BEFORE_SCORING)
+    jobs.update(conn, run.job, stage="Scoring", progress=BEFORE_SCORING)
+
+
+def store(conn: sa.Connection, pool: Pool, new: Challenger, actor: str) -> tuple[Version, int]:
     version = models.add(conn, pool, new.card, new.bundle)
     log.record(conn, actor, "model.added", pool.id, version=version.version, origin=new.card.origin)
     if new.model.advisers is not None:

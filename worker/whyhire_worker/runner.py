@@ -162,9 +162,9 @@ class Runner:
 
 
 def _finish_scoring(run: Run, request: Any) -> None:
-    """For a retried import or training that had done all but its scoring."""
+    """For a retried import, training or change of threshold that had done all but its scoring."""
     with run.service.write() as conn:
         pool = pools.lock_shared(conn, run.pool_id)
-        scoring = bulk_scoring(pool, request.advice, getattr(request, "method", None))
+        scoring = bulk_scoring(pool, vars(request).get("advice"), vars(request).get("method"))
         ensure_scored_within(conn, run.job, pool, scoring)
         run.finish(conn, run.job.result or {})

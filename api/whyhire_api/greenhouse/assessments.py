@@ -2,6 +2,7 @@
 
 import logging
 
+from whyhire.advice.records import Advice
 from whyhire_api.bodies import request
 from whyhire_api.greenhouse.messages import (
     Interview,
@@ -43,13 +44,13 @@ def test_status(ctx: Context, query: Interview) -> Status:
     if current is None:
         return Status(partner_status="scoring" if order.key else "waiting_for_profile")
     result, why = current.result, current.reasons
-    advice = result.advice.sentences if result.advice else ()
     metadata: dict[str, str | float | int] = {
         "Recommendation": "Recommended" if result.recommended else "Not recommended",
         "Threshold": round(100 * result.threshold, 1),
         **{f"For {n}": factor.sentence for n, factor in enumerate(why.top_for, 1)},
         **{f"Against {n}": factor.sentence for n, factor in enumerate(why.top_against, 1)},
-        **({"What would change it": " ".join(advice)} if advice else {}),
+        **({"Missing values": warning} if (warning := current.blanks_warning) else {}),
+        **(_advice_fields(result.advice) if result.advice else {}),
         "Model version": result.model,
     }
     site = (ctx.service.settings.public_url or request.url_root).rstrip("/")
@@ -59,6 +60,14 @@ def test_status(ctx: Context, query: Interview) -> Status:
         partner_score=round(100 * result.score, 1),
         metadata=metadata,
     )
+
+
+def _advice_fields(advice: Advice) -> dict[str, str]:
+    words = " ".join([*advice.sentences, *advice.notes])
+    fields = {"What would change it" if advice.sentences else "Why there is no advice": words}
+    if advice.least:
+        fields[advice.least.title] = " ".join(advice.least.sentences)
+    return fields if words else {}
 
 
 @routes.serve("POST /greenhouse/request_errors", greenhouse.record_errors)

@@ -80,3 +80,14 @@ def promote_model(ctx: Context, pool: str, version: int, body: Why) -> Response:
 def roll_back(ctx: Context, pool: str, body: Why) -> Response:
     """Go back to the version that was live before. The job is the pool's re-score"""
     return accepted(ctx, pool, models.promote(ctx, pool, None, body.reason))
+
+
+class Threshold(Why):
+    threshold: float | None = Field(None, description="The score that is needed, between 0 and 1")
+    recommend: float | None = Field(None, description="Or the share of the pool to recommend")
+
+
+@routes.serve(f"POST {POOL}/threshold", models.set_threshold, Job, 202, extras=QUEUES_A_JOB)
+def set_threshold(ctx: Context, pool: str, body: Threshold) -> Response:
+    """Change the live model's threshold, with no refit. The job stores it as a new version"""
+    return accepted(ctx, pool, models.set_threshold(ctx, pool, **body.model_dump()))

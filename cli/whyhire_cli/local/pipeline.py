@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 import pandas as pd
 
-from whyhire.errors import IntakeError
+from whyhire.errors import IntakeError, TrainingError
 from whyhire.model.advice_methods import choose_method
 from whyhire.reports.files import audit_files
 from whyhire.reports.spreadsheet import to_csv
@@ -15,7 +16,7 @@ from whyhire.spec import Spec
 from whyhire.threads import thread_count
 from whyhire_cli.processes.supervisor import Supervisor
 from whyhire_cli.terminal.progress import follow
-from whyhire_cli.terminal.summary import print_summary
+from whyhire_cli.terminal.summary import print_evaluation, print_findings, print_scores
 from whyhire_service import audits, imports, jobs, models, orders, results
 from whyhire_service.context import Context
 from whyhire_service.pools import pools
@@ -51,8 +52,8 @@ def run_file(
             job = imports.import_file(ctx, name, stream, Importing())
         job = follow(ctx, job, "Importing", keep_going)
         _report_bad_rows(ctx, job, out, skip_bad_rows)
-        follow(ctx, orders.train(ctx, name, training), "Training and scoring", keep_going)
-        _write_outputs(ctx, name, out, Options(method=training.method))
+        job = follow(ctx, orders.train(ctx, name, training), "Training and scoring", keep_going)
+        _write_outputs(ctx, name, job.result or {}, out, Options(method=training.method))
     return name
 
 
@@ -82,12 +83,28 @@ def _report_bad_rows(ctx: Context, job: Job, out: Path, skip: bool) -> None:
     click.echo(summary, err=True)
 
 
-def _write_outputs(ctx: Context, pool_name: str, out: Path, advice: Options) -> None:
-    with (out / "results.csv").open("wb") as file:
-        file.writelines(results.export_results(ctx, pool_name, "csv", advice))
-    model, stored = pools.get_pool(ctx, pool_name).live, audits.latest_audit(ctx, pool_name)
-    assert model is not None  # the export refuses a pool that has none
-    (out / "model.whyhire").write_bytes(models.export_model(ctx, pool_name, model.version))
-    for name, content in audit_files(stored.audit).items() if stored else ():
+def _write_outputs(
+    ctx: Context, pool_name: str, trained: dict[str, Any], out: Path, advice: Options
+) -> None:
+    _, model = models.get_model(ctx, pool_name, trained["model"])
+    audit = audits.get_audit(ctx, pool_name, trained["audit"]).audit
+    for name, content in audit_files(audit).items():
         (out / name).write_bytes(content)
-    print_summary(model.card, stored, out)
+    if evaluation := model.card.evaluation:
+        (out / "evaluation.json").write_bytes(evaluation.model_dump_json(indent=1).encode())
+        print_evaluation(evaluation)
+    scores, bundle = out / "results.csv", out / "model.whyhire"
+    if not trained["promoted"]:
+        # An earlier run's scores would pass for this one's.
+        scores.unlink(missing_ok=True)
+        bundle.unlink(missing_ok=True)
+        print_findings(audit)
+        raise TrainingError(
+            f"No scores were written. {' '.join(trained['reasons'])} The audit and the evaluation "
+            f"are in {out / 'report.html'}."
+        )
+    with scores.open("wb") as file:
+        file.writelines(results.export_results(ctx, pool_name, "csv", advice))
+    bundle.write_bytes(models.export_model(ctx, pool_name, model.version))
+    print_scores(scores, model.card.threshold)
+    print_findings(audit)

@@ -1,6 +1,6 @@
 """Advice as it is returned and stored. Importing this loads no model code."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -20,7 +20,8 @@ class Limit(Record):
     min: float | str | None = None  # a level, for an ordinal
     max: float | str | None = None
     max_change: float | None = None
-    choices: tuple[str, ...] | None = None  # the categories or tags that advice may name
+    # The categories or tags that advice may name. Lax, so that a strict request takes a JSON list.
+    choices: Annotated[tuple[str, ...], Field(strict=False)] | None = None
 
 
 class Rung(Record):
@@ -71,4 +72,26 @@ class Advice(Record):
             "Least change that passes today"
             if self.status == "optimal"
             else "A change that passes today"
+        )
+
+    @property
+    def options(self) -> tuple["Advice", ...]:
+        """Every way to pass, in the order to show them: the least, this one, its alternatives."""
+        return tuple(o for o in (self.least, self, *self.alternatives) if o and o.changes)
+
+    @property
+    def why_larger(self) -> str | None:
+        """Why these changes are given beside `least`."""
+        if self.least is None:
+            return None
+        start, ours, its = (
+            "The second asks for more than the first",
+            self.survival,
+            self.least.survival,
+        )
+        if ours is None or its is None or ours <= its:
+            return f"{start}, to leave a margin for retraining."
+        return (
+            f"{start} because it is likelier to still pass after retraining: "
+            f"an estimated {ours:.0%}, against {its:.0%}."
         )

@@ -48,7 +48,9 @@ def starting_from(advice: Advice, spec: Spec, values: Mapping[str, tuple[Any, An
         read, own = (f" {spec.label(name)} from {_present(value)} to " for value in pair)
         sentences = tuple(sentence.replace(read, own) for sentence in sentences)
     others = tuple(starting_from(other, spec, values) for other in advice.alternatives)
-    return advice.model_copy(update={"sentences": sentences, "alternatives": others})
+    least = advice.least and starting_from(advice.least, spec, values)
+    reworded = {"sentences": sentences, "alternatives": others, "least": least}
+    return advice.model_copy(update=reworded)
 
 
 def _present(value: float | str) -> str:

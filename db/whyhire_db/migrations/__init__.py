@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from whyhire.errors import ConflictError
 from whyhire_db.engine import Database, is_sqlite
 
-HEAD = "0002"
+HEAD = "0003"
 _LOCK = 0x77687968697265  # any number that no other program locks
 
 

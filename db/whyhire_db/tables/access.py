@@ -79,7 +79,7 @@ deliveries = sa.Table(
 # The jobs whose end is an event. Scoring a few candidates shows in the feed instead.
 ANNOUNCED = sa.text(
     "kind IN ('import', 'rescore', 'train', 'import_model', 'audit', 'audit_export', 'gan', "
-    "'compare')"
+    "'compare', 'threshold')"
 )
 sa.Index("ix_jobs_announced", jobs.c.pool_id, sqlite_where=ANNOUNCED, postgresql_where=ANNOUNCED)
 

@@ -133,6 +133,7 @@ advice = sa.Table(
     sa.Column("options", sa.Text),
     required("target", sa.Float),
     required("body", sa.Text),
+    sa.Column("decisive_blanks", sa.Text),  # a JSON list; null where they were not looked for
 )
 
 # One row holds all the pointer changes of one transaction.

@@ -93,10 +93,15 @@ def put_spec(
             return PoolState(created, None), True
         pool = ctx.lock_exclusive(conn, name)
         require_revision(pool.spec, seen)
-        if spec.model_dump_json() != pool.spec.model_dump_json():
-            relabelled = apply_spec(conn, pool, spec)
-            ctx.log(conn, "pool.spec_changed", pool.id, spec=spec.dumps(), relabelled=relabelled)
-        return _state(conn, pools.by_id(conn, pool.id)), False
+        return _state(conn, save_spec(conn, ctx, pool, spec)), False
+
+
+def save_spec(conn: sa.Connection, ctx: Context, pool: Pool, spec: Spec) -> Pool:
+    """The caller has the pool's exclusive lock."""
+    if spec.model_dump_json() != pool.spec.model_dump_json():
+        relabelled = apply_spec(conn, pool, spec)
+        ctx.log(conn, "pool.spec_changed", pool.id, spec=spec.dumps(), relabelled=relabelled)
+    return pools.by_id(conn, pool.id)
 
 
 @requires(Permission.CONFIGURE)

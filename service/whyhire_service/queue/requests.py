@@ -29,6 +29,7 @@ class Training(Record):
     seed: int = 0
     advice: bool | None = None
     method: str | None = None  # of advice
+    upgrade: str | None = None  # why an upgrade asked for it
 
 
 class Thresholding(Record):

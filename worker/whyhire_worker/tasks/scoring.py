@@ -38,8 +38,6 @@ def work(run: Run, request: Scoring) -> None:
         model = models.require_live(conn, pool)
     if model.card.kind == "network" and run.job.queue != "gpu":
         raise StartOverError("gpu")  # it was queued under an earlier model
-    if request.advice and not request.advice.columns(model)["method"]:
-        request = request.model_copy(update={"advice": None})
     if request.span is None and request.keys is None:
         return _enqueue_everyone(run, request, model)
     if request.model_id not in (None, model.id):
@@ -102,7 +100,8 @@ def _enqueue_everyone(run: Run, request: Scoring, model: Version) -> None:
 
 
 def _needs_gan(request: Scoring, model: Version) -> bool:
-    return request.advice is not None and request.advice.columns(model)["method"] != "exact"
+    method = request.advice and request.advice.columns(model)["method"]
+    return method not in (None, "exact", "greedy")
 
 
 def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Computed:
@@ -127,9 +126,8 @@ def _compute(run: Run, request: Scoring, version: Version, keys: Ids) -> Compute
             given = _true_to_profiles(
                 run, version, part, model.advise(part.columns, **dict(options))
             )
-            writes.append(
-                partial(advice.add, model=version, batch=part, given=given, options=options)
-            )
+            add = partial(advice.add, model=version, batch=part, given=given, options=options)
+            writes.append(partial(add, blanks=model.decisive_blanks(part.columns)))
     return Computed(batch, batch.take(todo.pointers), writes, explained)
 
 

@@ -21,6 +21,7 @@ from whyhire_worker.runner import Run, StartOverError
 _NO_NEWS = (
     "No outcome has been recorded or corrected, and the spec is the same as at the last training."
 )
+_WAITS = "It passed the gate, but a person chose the live model, so a person must replace it."
 
 
 def work(run: Run, request: Training) -> None:
@@ -38,9 +39,21 @@ def work(run: Run, request: Training) -> None:
     model = _fit(data, spec, request.seed)
     run.report("Auditing", 0.4)
     audit, trial = audit_with_alternatives(run.service.db, pool, model)
-    main = prepare(pool, data, model, audit, gate(run, pool, model), "trained")
+    verdict = gate(run, pool, model)
+    if request.upgrade:
+        verdict = _for_upgrade(run, pool, verdict, request.upgrade)
+    main = prepare(pool, data, model, audit, verdict, "trained")
     fairer = _fairer(run, pool, data, trial.model.spec, request.seed) if trial else None
     return admit(run, pool, request, main, fairer)
+
+
+def _for_upgrade(run: Run, pool: Pool, verdict: Verdict, why: str) -> Verdict:
+    """Nobody asked for this training, so it says why it ran, and overrules nobody."""
+    with run.service.read() as conn:
+        chosen = models.history(conn, pool)[-1].manual
+    waits = [_WAITS] if chosen and verdict.promote else []
+    reasons = (*waits, *verdict.reasons, why)
+    return verdict.model_copy(update={"promote": verdict.promote and not waits, "reasons": reasons})
 
 
 def _has_news(conn: sa.Connection, pool: Pool, spec: Spec) -> bool:
@@ -49,7 +62,7 @@ def _has_news(conn: sa.Connection, pool: Pool, spec: Spec) -> bool:
         if (card := version.card).origin != "imported":
             if (card.outcomes_seen, card.spec) == (pool.outcomes_recorded, spec):
                 return False
-            if card.origin == "trained":
+            if card.origin == "trained" and card.threshold_of is None:
                 break
     return True
 

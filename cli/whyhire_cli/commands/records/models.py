@@ -57,6 +57,19 @@ def _promote(pool: str, version: int | None, reason: str) -> None:
         click.echo(f"Version {live.version} is live. The job {job.id} re-scores the pool.")
 
 
+@command.command()
+@click.argument("pool")
+@click.argument("score", type=float, required=False)
+@click.option("--recommend", type=float, help="In place of SCORE, the share of the pool, as 0.15.")
+@_reason
+def threshold(pool: str, score: float | None, recommend: float | None, reason: str) -> None:
+    """Change the live model's threshold to SCORE, between 0 and 1. Needs a running worker."""
+    ctx = admin()
+    job = models.set_threshold(ctx, pool, threshold=score, recommend=recommend, reason=reason)
+    result = follow(ctx, job, "Changing the threshold").result or {}
+    click.echo(f"Version {result['model']} is live, with a threshold of {result['threshold']:.3f}.")
+
+
 @command.command("import")
 @click.argument("pool")
 @click.argument("file", type=FILE)

@@ -31,7 +31,7 @@ class Card(Record):
     base_value: float
     method: str  # how its results are explained
     exact: bool
-    advice_method: str | None  # None for an imported model that exact search cannot read
+    advice_method: str  # "greedy" for an imported model that exact search cannot read
     evaluation: Evaluation | None
     durability: Durability | None
     protected_inputs: tuple[str, ...] = ()
@@ -107,9 +107,12 @@ def live(conn: sa.Connection, pool: Pool) -> Version | None:
 
 def require_live(conn: sa.Connection, pool: Pool) -> Version:
     if (version := live(conn, pool)) is None:
-        raise ConflictError(
-            f"The pool {pool.name!r} has no live model. Import past decisions, then train one."
+        way = (
+            "None of its versions has been promoted, and each one's verdict says why."
+            if every(conn, pool)
+            else "Import past decisions, then train one."
         )
+        raise ConflictError(f"The pool {pool.name!r} has no live model. {way}")
     return version
 
 

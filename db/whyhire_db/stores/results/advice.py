@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from hashlib import sha256
 
+import orjson
 import sqlalchemy as sa
 from pydantic import Field
 
@@ -15,6 +16,7 @@ from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.tables.candidates import advice, candidates
 
 _A = advice.c
+Name = tuple[int, int]  # a candidate's key and a profile version
 
 
 class Options(Record):
@@ -33,12 +35,18 @@ class Options(Record):
 
     def columns(self, model: Version) -> dict[str, str]:
         digest = sha256(text.encode()).hexdigest()[:32] if (text := self.overrides()) else ""
-        return {"method": self.method or model.card.advice_method or "", "limits": digest}
+        return {"method": self.method or model.card.advice_method, "limits": digest}
 
 
 def add(
-    conn: sa.Connection, model: Version, batch: Batch, given: Sequence[Advice], options: Options
+    conn: sa.Connection,
+    model: Version,
+    batch: Batch,
+    given: Sequence[Advice],
+    options: Options,
+    blanks: Sequence[tuple[str, ...]],
 ) -> None:
+    """`blanks` are each row's decisive ones, which are found and kept with its advice."""
     columns = {
         "model_id": model.id,
         "candidate_id": batch.keys,
@@ -47,17 +55,29 @@ def add(
         "options": options.overrides(),
         "target": [item.target for item in given],
         "body": [item.model_dump_json(exclude_defaults=True) for item in given],
+        "decisive_blanks": [orjson.dumps(names).decode() for names in blanks],
     }
     insert_columns(conn, advice, columns, if_new=True)
 
 
-def read(
+def read(conn: sa.Connection, model: Version, keys: Ids, options: Options) -> dict[Name, Advice]:
+    return read_with_blanks(conn, model, keys, options)[0]
+
+
+def read_with_blanks(
     conn: sa.Connection, model: Version, keys: Ids, options: Options
-) -> dict[tuple[int, int], Advice]:
-    """By candidate's key and profile version."""
-    query = sa.select(_A.candidate_id, _A.version, _A.body).where(among(_A.candidate_id, keys))
-    rows = conn.execute(query.filter_by(model_id=model.id, **options.columns(model)))
-    return {(key, version): Advice.model_validate_json(body) for key, version, body in rows}
+) -> tuple[dict[Name, Advice], dict[Name, tuple[str, ...]]]:
+    """The advice under these options, and the decisive blanks that any advice was stored with."""
+    query = sa.select(_A.candidate_id, _A.version, _A.method, _A.limits, _A.body)
+    query = query.add_columns(_A.decisive_blanks).where(among(_A.candidate_id, keys))
+    wanted, given, blanks = options.columns(model), {}, {}
+    for row in conn.execute(query.filter_by(model_id=model.id)):
+        name = row.candidate_id, row.version
+        if {"method": row.method, "limits": row.limits} == wanted:
+            given[name] = Advice.model_validate_json(row.body)
+        if row.decisive_blanks is not None:
+            blanks[name] = tuple(orjson.loads(row.decisive_blanks))
+    return given, blanks
 
 
 def with_changes(conn: sa.Connection, pool: Pool, model: Version, most: int) -> dict[int, Advice]:

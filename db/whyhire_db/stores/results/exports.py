@@ -35,6 +35,7 @@ def result_tables(
     wanted |= (advised or Options()).columns(model)
     query = (
         sa.select(identities.c.outside_id, _C.id, _C.version, advice.c.body)
+        .add_columns(advice.c.decisive_blanks)
         .join_from(candidates, identities, identities.c.candidate_id == _C.id)
         .outerjoin(advice, sa.and_(*(advice.c[name] == value for name, value in wanted.items())))
         .order_by(_C.id)
@@ -45,7 +46,7 @@ def result_tables(
         with db.read() as conn:
             rows = conn.execute(query.where(among(_C.id, chunk))).all()
             packed, values = by_column(blocks.contents(conn, model.id, chunk), 2)
-        ids, keys, versions, bodies = by_column(rows, 4)
+        ids, keys, versions, bodies, blanks = by_column(rows, 5)
         places = blocks.find(entries := blocks.unpack(packed), keys, versions)  # -1 is the blank
         table = np.frombuffer(b"".join([*values, blank]), "<f4")
         why = table.reshape(-1, len(card.spec.features))[places].T
@@ -59,18 +60,26 @@ def result_tables(
                 "base_value": score * 0 + card.base_value,
                 **{f"why:{name}": v for name, v in zip(card.spec.features, why, strict=True)},
                 "advice_status": pd.array([a.get("status") for a in given], "str"),
-                "advice": pd.array(
-                    [" ".join(a.get("sentences", ())) or None for a in given], "str"
-                ),
-                "advice_changes": pd.array([_changes(a) for a in given], "str"),
-                "advice_score": pd.array(
-                    [a.get("changes") and a["score"] for a in given], "Float64"
-                ),
+                **_advice_columns("advice", given),
                 "threshold": card.threshold,
                 "model": model.version,
                 "profile": np.array(versions, np.int64),
+                **_advice_columns("least", [a.get("least", {}) for a in given]),
+                "decisive_blanks": pd.array(list(blanks), "str"),
             }
         )
+
+
+def _advice_columns(name: str, given: list[dict]) -> dict[str, object]:
+    return {
+        name: pd.array([_words(a) if a else None for a in given], "str"),
+        f"{name}_changes": pd.array([_changes(a) for a in given], "str"),
+        f"{name}_score": pd.array([a.get("changes") and a["score"] for a in given], "Float64"),
+    }
+
+
+def _words(given: dict) -> str | None:
+    return " ".join([*given.get("sentences", ()), *given.get("notes", ())]) or None
 
 
 def _changes(given: dict) -> str | None:

@@ -16,9 +16,9 @@ from whyhire_db.stores.pools import models
 from whyhire_db.stores.pools.models import Version
 from whyhire_db.stores.pools.pools import Pool
 from whyhire_db.stores.results import advice, blocks
+from whyhire_db.stores.results.advice import Name
 from whyhire_db.tables.candidates import explanations
 
-Name = tuple[int, int]  # a candidate's key and a profile version
 _E = explanations.c
 
 
@@ -38,6 +38,11 @@ class Result(Record):
     contributions: dict[str, float]
     errors: dict[str, float] | None = Field(description="Where the method estimates its error")
     advice: Advice | None
+    decisive_blanks: tuple[str, ...] | None = Field(
+        default=None,
+        description="The blank features whose values could reverse the recommendation. They are "
+        "looked for with the advice, so this is null until there is some",
+    )
     created_at: float = Field(description="Seconds since 1970")
 
 
@@ -55,7 +60,7 @@ def read(
     card, keys = model.card, compact(key for key, _ in names)
     method = method or card.method
     rows = list(_explained(conn, model, keys, set(names), method))
-    given = advice.read(conn, model, keys, options or advice.Options())
+    given, blanks = advice.read_with_blanks(conn, model, keys, options or advice.Options())
     ids = candidates.outside_ids(conn, keys)  # last, so whoever is in it was whole in the others
 
     def by_feature(packed: bytes) -> dict[str, float]:
@@ -76,6 +81,7 @@ def read(
             contributions=by_feature(values),
             errors=by_feature(errors) if errors else None,
             advice=given.get(name),
+            decisive_blanks=blanks.get(name),
             created_at=created_at,
         )
         for name, score, created_at, (values, errors, exact, base_value) in rows
