@@ -5,8 +5,10 @@ import time
 import pytest
 import sqlalchemy as sa
 
+from tests.forms import served_form
 from tests.service import small_history
 from tests.visitors import POOL, Visitor, field, page_of, session_of, words
+from whyhire import Spec
 from whyhire_api.app import create_app
 from whyhire_db.stores.jobs import files
 from whyhire_db.tables.jobs import job_files
@@ -85,6 +87,36 @@ def test_a_pool_whose_training_failed_says_why_and_still_takes_decisions(embedde
     assert "by admin@example.com About profile 1, without the score in view" in words(decided)
     for needs_a_model in ("what-if", "limits", "letters/new"):
         assert admin.get(f"{page}/{needs_a_model}").status_code == 409
+
+
+def test_the_review_keeps_and_explains_the_changes_that_the_draft_proposes(embedded):
+    past = small_history(200).rename(columns={"salary": "expected_salary"})
+    past["test_score"] = (100 - past.pop("skill")) // 2  # it runs against the decisions
+    admin, uploaded = upload(embedded, past.to_csv(index=False))
+    review = f"{uploaded.request.path}/review?outcome=hired"
+    page = admin.get(review)
+    assert "Advice may ask for a lower salary. Choose “Not change it” if not." in words(page)
+    assert "past decisions run against the change" in words(page)
+    served_form(admin, review).submit(admin, {"name": "mine"})
+    features = embedded.pool("mine").spec.features
+    assert features == Spec.loads(field(page, "toml")).features
+    salary, test = features["expected_salary"], features["test_score"]
+    assert (salary.change, salary.step, salary.max_change > 0) == ("down", 1000, True)
+    assert (test.change, test.monotone, salary.monotone) == ("up", False, True)
+
+
+def test_a_pool_whose_first_model_was_held_says_why_and_what_to_do(embedded):
+    past = small_history(400)
+    past["hired"] = small_history(400, seed=1)["hired"]
+    job = embedded.upload(embedded.create(), past, train=True)
+    embedded.drain()
+    admin = Visitor(create_app(embedded.app), session_of(embedded, "admin"))
+    assert "No model is live" in words(admin.get(f"{POOL}/jobs/{job.id}"))
+    for path in (POOL, f"{POOL}/models/1"):
+        shown = words(admin.get(path))
+        assert "not shown to beat the base rate" in shown
+        assert "nobody is scored. Check in the spec which values" in shown
+    assert "Set the threshold" not in shown
 
 
 def test_the_draft_can_be_edited_as_toml(embedded):

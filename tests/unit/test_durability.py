@@ -51,7 +51,7 @@ def test_the_least_change_comes_beside_the_lasting_one_and_each_is_named_truly(c
             assert lasting.title == ("Lasting change" if likely else "A change with some margin")
         else:
             assert lasting.cost == pytest.approx(least.cost)
-    unproved = Advice(status="found", method="rgd", score=0.6, target=0.5)
+    unproved = Advice(status="found", method="rgd", changes={"x": 1}, score=0.6, target=0.5)
     assert unproved.title == "A change that passes today"
 
 

@@ -18,6 +18,7 @@ class Step:
     value: str
     points: float
     employer: bool
+    noise: bool
     start: float
     end: float
 
@@ -41,9 +42,9 @@ class Bar:
 def waterfall(why: Reasons, threshold: float) -> Waterfall:
     """The strongest factors one by one and the rest together, from the base to the score."""
     shown = len(why.factors) if len(why.factors) <= STEPS + 1 else STEPS
-    rows = [(f.label, f.value, f.points, f.employer) for f in why.factors[:shown]]
+    rows = [(f.label, f.value, f.points, f.employer, f.noise) for f in why.factors[:shown]]
     if rest := why.factors[shown:]:
-        rows.append((f"{len(rest)} other factors", "", sum(f.points for f in rest), False))
+        rows.append((f"{len(rest)} other factors", "", sum(f.points for f in rest), False, False))
     totals = list(accumulate((row[2] for row in rows), initial=why.base_points))
     low, high = min(*totals, 100 * threshold), max(*totals, 100 * threshold)
 

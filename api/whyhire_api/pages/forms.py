@@ -17,6 +17,10 @@ def typed(name: str, most: int = MAX_NOTE) -> str:
     return text
 
 
+def lines(name: str) -> tuple[str, ...]:
+    return tuple(line.strip() for line in typed(name).splitlines() if line.strip())
+
+
 def number(name: str, label: str) -> float | None:
     """A browser sends a number field with a decimal point, whatever its language."""
     try:
@@ -27,6 +31,13 @@ def number(name: str, label: str) -> float | None:
     except ValueError:
         pass
     raise RequestError(f"{label} must be a number, not {text[:40]!r}.")
+
+
+def out_of_100(name: str, label: str) -> float | None:
+    """A score or a percentage, as a fraction."""
+    if (value := number(name, label)) is not None and not 0 < value < 100:
+        raise RequestError(f"{label} must be above 0 and under 100.")
+    return value and value / 100
 
 
 def position(name: str) -> int | None:

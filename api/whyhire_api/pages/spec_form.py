@@ -6,7 +6,7 @@ from whyhire.errors import RequestError
 from whyhire.intake.draft import Draft
 from whyhire.intake.roles import DraftColumn
 from whyhire.spec import Spec
-from whyhire_api.pages.forms import number, typed
+from whyhire_api.pages.forms import lines, number, out_of_100, typed
 
 ROLES = {
     "feature": "A feature of the model",
@@ -54,11 +54,9 @@ def edited_spec(draft: Draft, name: str) -> Spec:
     outcome = {side: [value for value, chosen in sides if chosen == side] for side in _SIDES}
     if not outcome["positive"]:
         raise RequestError("No value of the decision means yes. Choose at least one.")
-    if (threshold := number("threshold", "The threshold")) is not None and not 0 < threshold < 100:
-        raise RequestError("The threshold must be above 0 and under 100.")
     spec |= {"name": name, "id": single.pop("id", None), "contact": single, "file": draft.spec.file}
     spec |= {"outcome": outcome | {"column": draft.spec.outcome.column}}
-    return Spec.parse(spec | {"threshold": threshold and threshold / 100})
+    return Spec.parse(spec | {"threshold": out_of_100("threshold", "The threshold")})
 
 
 def _feature(at: int, column: DraftColumn) -> dict[str, Any]:
@@ -69,22 +67,19 @@ def _feature(at: int, column: DraftColumn) -> dict[str, Any]:
     change = typed(f"change{at}")
     return feature | {
         "kind": kind,
+        "monotone": not typed(f"either_way{at}"),
         "label": " ".join(typed(f"label{at}", 200).split()) or None,
-        "levels": _lines(f"levels{at}") if kind == "ordinal" else None,
+        "levels": lines(f"levels{at}") if kind == "ordinal" else None,
         **({"about": "employer"} if change == "employer" else {"change": change}),
     }
 
 
 def _protected(at: int, column: DraftColumn, kind: str, drafted: Spec) -> dict[str, Any]:
     labels = {}
-    for line in _lines(f"labels{at}") if kind != "age" else ():
+    for line in lines(f"labels{at}") if kind != "age" else ():
         code, _, label = map(str.strip, line.partition("="))
         if not (code and label):
             raise RequestError(f"{column.name}: write each group as code = name, not {line!r}.")
         labels[code] = label
     before = drafted.protected.get(column.name)
     return {"kind": kind, "labels": labels, "missing": before.missing if before else ()}
-
-
-def _lines(name: str) -> list[str]:
-    return [line.strip() for line in typed(name).splitlines() if line.strip()]

@@ -18,6 +18,7 @@ _JOBS = {
     "import": "Import a file",
     "plot": "Draw a plot",
     "train": "Train a model",
+    "threshold": "Set the threshold",
     "import_model": "Import a model",
     "audit": "Audit",
     "audit_export": "Export rows for an auditor",
@@ -36,6 +37,10 @@ def points(score: float, threshold: float | None = None) -> str:
 
 def signed(value: float) -> str:
     return f"{value:+.1f}".replace("-", "\N{MINUS SIGN}") if round(value, 1) else "0.0"
+
+
+def figure(value: float | None, style: str = ".0%") -> str:
+    return "\N{EN DASH}" if value is None else format(value, style)
 
 
 def _local(seconds: float) -> datetime:
@@ -79,6 +84,7 @@ def counted(count: int, noun: str) -> str:
 FILTERS: dict[str, Callable[..., object]] = {
     "points": points,
     "signed": signed,
+    "figure": figure,
     "day": day,
     "moment": moment,
     "duration": duration,

@@ -65,14 +65,14 @@ class Advice(Record):
     @property
     def title(self) -> str:
         """What these changes can truly be called."""
-        if self.durable:
-            lasts = self.survival is None or self.survival >= LIKELY
-            return "Lasting change" if lasts else "A change with some margin"
-        return (
-            "Least change that passes today"
-            if self.status == "optimal"
-            else "A change that passes today"
-        )
+        if not self.changes:
+            return "No change"
+        if self.durable and (self.survival is None or self.survival >= LIKELY):
+            return "Lasting change"
+        if self.least:
+            return "A change with some margin"
+        proved_least = self.status == "optimal" and not self.durable
+        return "Least change that passes today" if proved_least else "A change that passes today"
 
     @property
     def options(self) -> tuple["Advice", ...]:
@@ -84,11 +84,8 @@ class Advice(Record):
         """Why these changes are given beside `least`."""
         if self.least is None:
             return None
-        start, ours, its = (
-            "The second asks for more than the first",
-            self.survival,
-            self.least.survival,
-        )
+        start = "The second option asks for more than the first"
+        ours, its = self.survival, self.least.survival
         if ours is None or its is None or ours <= its:
             return f"{start}, to leave a margin for retraining."
         return (

@@ -46,6 +46,7 @@ class Scored:
     advice: Advice | None  # with its alternatives, once they have been looked for
     lacks_advice: bool  # or its alternatives
     current: bool  # of the newest profile, under the live model
+    blanks_warning: str | None  # that a missing value could change the recommendation
 
 
 @dataclass(frozen=True)
@@ -167,7 +168,8 @@ def _scored(conn: sa.Connection, ctx: Context, pool: Pool, who: Candidate) -> Sc
     result = found.result
     full = advice.read(conn, model, [who.key], full_advice(model)).get((who.key, result.profile))
     lacking = full is None and not result.recommended
-    return Scored(model, result, found.reasons, full or result.advice, lacking, not found.pending)
+    shown, current = full or result.advice, not found.pending
+    return Scored(model, result, found.reasons, shown, lacking, current, found.blanks_warning)
 
 
 def _profile_changes(conn: sa.Connection, pool: Pool, key: int) -> list[ProfileChange]:

@@ -55,7 +55,7 @@ def compose(template: str, name: str | None, decision: Outcome | None, scored: S
         name=name or "candidate",
         pool=scored.model.card.spec.name,
         result=_result(decision, scored.result),
-        reasons=_reasons(scored.why.factors),
+        reasons=_reasons(scored.why.factors) + _blanks(scored),
         changes=_changes(scored.result.recommended, scored.advice),
     )
 
@@ -97,11 +97,12 @@ def _result(decision: Outcome | None, result: Result) -> str:
 
 
 def _reasons(factors: tuple[Factor, ...]) -> str:
+    factors = tuple(factor for factor in factors if not factor.noise)
     own = [factor for factor in factors if not factor.employer]
     parts = []
     for heading, sign in (("counted most in your favour", 1), ("counted most against you", -1)):
         if chosen := [factor for factor in own if sign * factor.points > 0][:TOP]:
-            lines = (f"- {f.label[0].upper()}{f.label[1:]}: {f.value}" for f in chosen)
+            lines = (f"- {f.label[0].upper()}{f.label[1:]}: {f.detail}" for f in chosen)
             parts.append("\n".join([f"What {heading}:", *lines]))
     # Their values stay out: some, such as the number of competitors, are about other people.
     ours = [factor for factor in factors if factor.employer and abs(factor.points) >= 1][:TOP]
@@ -109,25 +110,50 @@ def _reasons(factors: tuple[Factor, ...]) -> str:
         lines = (f"- {f.label}, which {'raised' if f.points > 0 else 'lowered'} it" for f in ours)
         heading = "Part of the score came from our own circumstances, which you cannot control:"
         parts.append("\n".join([heading, *lines]))
-    return "\n\n".join(parts) or "No single detail moved the score noticeably."
+    return "\n\n".join(parts) or "No single detail had a clear effect on the score."
+
+
+def _blanks(scored: Scored) -> str:
+    """A paragraph on missing values that matter, unless the advice asks for them all."""
+    asked = scored.advice.provide if scored.advice else ()
+    unsaid = set(scored.result.decisive_blanks or ()).difference(asked)
+    return f"\n\n{scored.blanks_warning}" if unsaid else ""
 
 
 def _changes(recommended: bool, advice: Advice | None) -> str:
     if recommended or advice is None:
         return f"Nothing needed to change for the tool to recommend you. {_NO_PROMISE}"
     if not advice.changes:
-        found = (
-            "Among the changes that we think it reasonable to suggest, there is none"
-            if advice.status == "none_exists"
-            else "We looked for a reasonable change, and did not find one"
-        )
-        return f"{found} that would have led the tool to recommend you."
+        return _no_change(advice)
     parts: list[str] = []
-    for option in (advice, *advice.alternatives):
+    for option in advice.options:
+        start = "Or" if parts else "The tool would recommend you"
         these = "this change" if len(option.sentences) == 1 else "these changes together"
-        heading = f"Or with {these}:" if parts else f"The tool would recommend you with {these}:"
+        heading = f"{start} with {these} ({option.title.lower()}):"
         parts.append("\n".join([heading, *(f"- {sentence}" for sentence in option.sentences)]))
-    caution = "The tool changes over time, and its recommendation is only one part of a decision."
-    if not all(option.durable for option in (advice, *advice.alternatives)):
-        caution += " The margin here is small, so a later version of the tool may ask for more."
-    return "\n\n".join([*parts, f"{_NO_PROMISE} {caution}"])
+    caution = (
+        "The tool changes when it is retrained, so a later version may ask for more, and its "
+        "recommendation is only one part of a decision."
+    )
+    lasting = advice.why_larger
+    if lasting is None and advice.survival is not None:
+        which = "the first option" if advice.alternatives else "this"
+        lasting = f"We estimate the chance that {which} still passes after retraining at "
+        lasting += f"{advice.survival:.0%}."
+    closing = (*advice.notes, lasting, f"{_NO_PROMISE} {caution}")
+    return "\n\n".join([*parts, *filter(None, closing)])
+
+
+def _no_change(advice: Advice) -> str:
+    passing = "would have led the tool to recommend you"
+    if advice.status == "needs_information":
+        found = f"With the details that we have, we found no change that {passing}."
+        return " ".join([found, *advice.sentences, *advice.notes, _NO_PROMISE])
+    if advice.notes:
+        return " ".join(["We have no change to suggest.", *advice.notes])
+    if advice.status == "none_exists":
+        return (
+            "Among the changes that we think it reasonable to suggest, going by our limits and "
+            f"what comparable accepted candidates have, there is none that {passing}."
+        )
+    return f"We looked for a reasonable change, and did not find one that {passing}."

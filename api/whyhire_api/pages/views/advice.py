@@ -4,7 +4,7 @@ from flask import Response, render_template, request
 
 from whyhire.advice.records import Limit
 from whyhire.spec import Feature, Spec
-from whyhire_api.pages.forms import number
+from whyhire_api.pages.forms import lines, number
 from whyhire_api.pages.guard import get, post
 from whyhire_api.pages.site import go
 from whyhire_api.pages.views.candidate import CANDIDATE
@@ -45,7 +45,8 @@ def find_own_advice(ctx: Context, pool: Pool, candidate: Candidate) -> Response:
     model, limits = live_model(ctx, pool.name), {}
     for name in _changeable(model.card.spec):
         most = number(f"most:{name}", model.card.spec.label(name))
-        if (limit := Limit(freeze=f"keep:{name}" in request.form, max_change=most)) != Limit():
+        keep, choices = f"keep:{name}" in request.form, lines(f"choices:{name}") or None
+        if (limit := Limit(freeze=keep, max_change=most, choices=choices)) != Limit():
             limits[name] = limit
     options = full_advice(model).model_copy(update={"limits": limits})
     return go(".own_advice", job=_advise(ctx, pool, candidate, options).id)

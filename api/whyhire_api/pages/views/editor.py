@@ -61,7 +61,8 @@ def _what_if_page(ctx: Context, pool: Pool, key: int, status: JobStatus | None) 
             edits = _edits(spec, values)
             read = orders.read_for_model(pool, spec, edits)
             tried = values | {name: read[name] for name in edits}
-            why = reasons(spec, tried, answer["contributions"], answer["base_value"])
+            guide = model.card.reason_guide
+            why = reasons(spec, tried, answer["contributions"], answer["base_value"], guide=guide)
             page |= {"answer": answer, "why": why, "edited": [*edits]}
             page["fall"] = charts.waterfall(why, answer["threshold"])
     return render_template("what_if.html", **page)

@@ -1,8 +1,10 @@
-"""Model versions: the gate's verdicts, promotion and rollback, and the global plots."""
+"""Model versions: evaluations, the gate's verdicts, thresholds, promotion, and the plots."""
 
 from flask import Response, render_template, request
 
-from whyhire_api.pages.forms import typed
+from whyhire.errors import ConflictError, RequestError
+from whyhire.reports.page import evaluation_plots
+from whyhire_api.pages.forms import number, out_of_100, typed
 from whyhire_api.pages.guard import get, post
 from whyhire_api.pages.site import done, go
 from whyhire_service import models, orders
@@ -42,6 +44,7 @@ def model(ctx: Context, pool: Pool, version: int) -> str:
         model=found,
         was_live=any(p.version == version for p in models.list_models(ctx, pool.name).promotions),
         audit=next((a for a in list_audits(ctx, pool.name) if a.model == version), None),
+        curves=evaluation_plots(found.card.evaluation) if found.card.evaluation else {},
         plots=PLOTS,
         kind=wanted.plot,
         feature=wanted.feature,
@@ -68,3 +71,20 @@ def _wanted_plot(model: Version) -> Plotting:
 def promote(ctx: Context, pool: Pool, version: int) -> Response:
     models.promote(ctx, pool.name, version, typed("reason"))
     return done(f"Version {version} is live, and the pool is being re-scored.", ".model_list")
+
+
+@post(f"{MODEL}/threshold", models.set_threshold, model)
+def set_threshold(ctx: Context, pool: Pool, version: int) -> Response:
+    if models.get_model(ctx, pool.name, version)[1].id != pool.live_model_id:
+        raise ConflictError(f"Version {version} is not live. Choose from the live model's table.")
+    choice, amount = typed("choice"), out_of_100("amount", "The threshold or share")
+    if not choice or (choice in ("threshold", "recommend")) == (amount is None):
+        raise RequestError("Choose a row of the table, or else a threshold or share and type it.")
+    threshold = amount if choice == "threshold" else None
+    if amount is None:
+        threshold = number("choice", "The threshold")
+    share = amount if choice == "recommend" else None
+    job = models.set_threshold(
+        ctx, pool.name, threshold=threshold, recommend=share, reason=typed("reason")
+    )
+    return go(".job", job_id=job.id)

@@ -12,6 +12,7 @@ from whyhire_service.audits import latest_audit
 from whyhire_service.candidates.reading import list_newest, list_ranked
 from whyhire_service.context import Context
 from whyhire_service.jobs import list_jobs
+from whyhire_service.models import list_models
 from whyhire_service.pools.overview import SCORE_SAMPLE, sample_scores
 from whyhire_service.pools.pools import get_pool, list_pools
 from whyhire_service.queue.requests import Training
@@ -49,6 +50,7 @@ def pool(ctx: Context, pool: Pool) -> str:
         overview=overview,
         search=search,
         model=model,
+        held=None if model else next(iter(list_models(ctx, pool.name).versions), None),
         audit=latest_audit(ctx, pool.name),
         busy=[status.job for status in busy],
         bars=charts.histogram(scores, threshold),
