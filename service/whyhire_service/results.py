@@ -45,7 +45,8 @@ def as_allowed(conn: sa.Connection, ctx: Context, pool: Pool, entries: list[Entr
     hidden = {
         number for number in versions if models.get(conn, pool, number).protected_inputs(pool)
     }
-    blank = {"contributions": {}, "errors": None, "advice": None, "decisive_blanks": None}
+    blank: dict[str, object] = {"contributions": {}}
+    blank |= dict.fromkeys(("errors", "advice", "decisive_blanks"))
     return [
         entry.model_copy(update=blank)
         if isinstance(entry, Result) and entry.model in hidden

@@ -221,8 +221,9 @@ ACTIONS = {
     "change the threshold": Action(
         ADMIN, ["threshold.requested", "model.added", "model.promoted", "pool.spec_changed"],
         ("POST", f"{POOL}/threshold", {"threshold": 0.7} | WHY),
-        cli="models threshold engineers 0.7 --reason Complaints",
-        effect=lambda s: s["result"]["threshold"] == 0.7, waits=True),
+        (f"{PAGES}/models/2", "/threshold", {"choice": "threshold", "amount": "70"} | WHY),
+        "models threshold engineers 0.7 --reason Complaints",
+        lambda s: s["result"]["threshold"] == 0.7, waits=True),
     "export a model": Action(
         OVERSEERS, ["model.exported"], ("GET", f"{POOL}/models/1/model.whyhire"),
         cli="models export engineers 1 out.whyhire", shows="manifest.json"),

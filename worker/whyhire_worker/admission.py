@@ -30,6 +30,8 @@ from whyhire_worker.runner import Run, StartOverError
 MOST_ANCHORS = 6
 MOST_ADVICE_CHECKED = 20_000
 BEFORE_SCORING = 0.7  # of the progress bar
+# Of an evaluation, what is long or can name a group or a category. A job holds no cell's value.
+_CARD_ONLY = {"verdict", "within", "thresholds", "roc_curve", "calibration"}
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ def admit(
 ) -> None:
     """Store the models and end the job. If the gate says so, the main one goes live in the same
     transaction, and the job lasts until the pool is re-scored."""
-    actor, verdict = run.job.actor, main.card.verdict
+    actor, verdict, evaluation = run.job.actor, main.card.verdict, main.card.evaluation
     assert verdict is not None
     with run.service.write() as conn:
         pool = pools.lock_exclusive(conn, before.id)
@@ -137,7 +139,7 @@ def admit(
             "audit": audit_id,
             "promoted": verdict.promote,
             "reasons": verdict.reasons,
-            "evaluation": main.card.evaluation and main.card.evaluation.model_dump(),
+            "evaluation": evaluation and evaluation.model_dump(exclude=_CARD_ONLY),
             "alternative": fairer and store(conn, pool, fairer, actor)[0].version,
         }
         if verdict.promote:

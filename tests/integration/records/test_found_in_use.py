@@ -47,7 +47,7 @@ def test_a_what_if_scores_values_as_they_would_be_scored_once_stored(live):
 )
 def test_advice_starts_from_the_candidates_own_value(pool, frozen, start):
     pool.set_spec({"degree": DEGREE | {"change": "up"}})
-    pool.go_live(history())
+    pool.go_live(history(600))  # enough to tell the degree's effect from noise
     pool.set_spec({"degree": MORE_LEVELS | {"change": "up"}, "skill": FRACTIONS})
     pool.send(row(degree="Associate", skill=55.6, tools="Go;Rust"))
     limits = {frozen: {"freeze": True}}
@@ -56,6 +56,15 @@ def test_advice_starts_from_the_candidates_own_value(pool, frozen, start):
     ]
     [sentence] = result["advice"]["sentences"]
     assert sentence.startswith(start)
+
+
+def test_the_least_change_starts_from_the_candidates_own_value_too(pool):
+    pool.go_live(history())
+    pool.set_spec({"skill": FRACTIONS})
+    pool.send(row(skill=10.6))
+    advice = pool.result()["advice"]
+    for option in (advice, advice["least"]):
+        assert option["sentences"][0].startswith("Raise skill from 10.6 to")
 
 
 def test_files_need_no_feature_that_the_live_model_never_saw_a_value_of(live):
