@@ -1,12 +1,15 @@
 """The evaluation, thresholds, tags and blanks as the pages show them, on the sample pool."""
 
+import lzma
 import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from tests.forms import served_form
+from tests.operating import opened
 from tests.service import Service
 from tests.visitors import POOL, Visitor, field, page_of, session_of, words
 from whyhire.sample import sample_spec, write_sample
@@ -82,6 +85,7 @@ def test_a_missing_value_that_could_reverse_a_recommendation_is_named(site):
     label = scored.model.card.spec.label(scored.result.decisive_blanks[0])
     for path in (page, f"{page}/what-if", f"{page}/letters/new"):
         assert re.search(f"{label}[^.]* missing, and", words(site.recruiter.get(path))), path
+    assert f"Still missing: {label}" in words(site.recruiter.post(f"{page}/what-if"))
     page, _ = someone(site, lambda s: s.result.decisive_blanks == ())
     assert "missing, and" not in words(site.recruiter.get(page))
 
@@ -123,3 +127,17 @@ def test_an_admin_sets_a_row_of_the_table_a_threshold_or_a_share(site):
     assert sum(s >= threshold for s in scores) / len(scores) == pytest.approx(0.15, abs=0.03)
     assert "put live by admin@example.com Fewer" in words(site.admin.get(f"{POOL}/models"))
     stale.submit(site.admin, {"choice": "0.4", "reason": "Too late"}, status=409)
+
+
+def test_the_models_and_advice_of_the_first_release_still_show(tmp_path):
+    stored = Path(__file__).parents[1] / "released" / "sqlite.db.xz"
+    (tmp_path / "whyhire.db").write_bytes(lzma.decompress(stored.read_bytes()))
+    with opened(tmp_path, f"sqlite:///{tmp_path}/whyhire.db") as service:
+        admin = Visitor(create_app(service.app), session_of(service, "admin"))
+        models = set(re.findall(rf"{POOL}/models/\d+", admin.get(f"{POOL}/models").text))
+        assert all(admin.get(path).status_code == 200 for path in models)
+        first = words(admin.get(f"{POOL}/models/1"))
+        assert re.search(r"ROC AUC 0\.\d+ .* An earlier release trained it", first)
+        pages = re.findall(rf"{POOL}/candidates/\d+", admin.get(f"{POOL}?view=rest").text)
+        assert "Would score" in words(admin.get(pages[0]))
+        assert "The tool would recommend you" in words(admin.get(f"{pages[0]}/letters/new"))

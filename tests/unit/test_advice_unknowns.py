@@ -44,6 +44,7 @@ def test_a_blank_that_passes_only_with_a_change_is_asked_for(model):
     assert advise(model, 35, 5, "night", 0).changes
     item = advise(model, 35, None, "night", 0)
     assert (item.status, item.provide) == ("needs_information", ("years",))
+    assert item.sentences[0].endswith("though only together with other changes.")
 
 
 def test_a_blank_is_offered_beside_a_change_that_passes_without_it(model):

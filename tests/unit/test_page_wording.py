@@ -97,6 +97,8 @@ def test_a_letter_names_the_tags_that_counted_and_gives_no_noise_as_a_reason():
     effects = {"skills": -1.0, "age": 0.5, "rivals": 0.5}
     text = letter(why=reasons(spec, {"skills": "Chess", "age": 30}, effects, 0.0, guide=guide))
     assert "against you:\n- Skills: lacking Go\n" in text
+    assert "Other details moved the score too" in text
+    assert "Other details" not in letter()
     assert not any(word in text for word in ("Chess", "Age", "rivals", "favour"))
 
 

@@ -24,8 +24,9 @@ def annotate(
     annotated = []
     for row, item in enumerate(advice):
         update: dict[str, Any] = {}
-        if names := wanted.get(row):
-            sentence = word_provide([model.spec.label(name) for name in names], bool(item.changes))
+        if row in wanted:
+            names, alone = wanted[row]
+            sentence = word_provide(list(map(model.spec.label, names)), bool(item.changes), alone)
             update = {"provide": names, "notes": (sentence,)}
             if not item.changes:
                 update = {"provide": names, "sentences": (sentence,), "status": "needs_information"}
@@ -37,8 +38,11 @@ def annotate(
 
 def _to_provide(
     model: AdvisedModel, region: FeasibleRegion, advice: list[Advice], solve: Solver
-) -> dict[int, tuple[str, ...]]:
-    """By row, the blank features whose values could pass, alone or with changes if none do now."""
+) -> dict[int, tuple[tuple[str, ...], bool]]:
+    """By row, the blank features whose values could pass, and whether they could alone.
+
+    They are tried together with changes only where no change passes now.
+    """
     features, inputs = model.spec.features, model.encoding.inputs
     askable = [
         item.feature in features and features[item.feature].about == "candidate" and not item.noise
@@ -58,8 +62,8 @@ def _to_provide(
         filled = replace(region, start=best, low=low, high=high).take(stuck)
         passes[stuck] = [bool(item.changes) for item in solve(filled)]
     return {
-        int(row): tuple(inputs[column].feature for column in np.flatnonzero(columns))
-        for row, columns in zip(rows[passes], helps[passes], strict=True)
+        int(rows[at]): (tuple(inputs[c].feature for c in np.flatnonzero(helps[at])), not stuck[at])
+        for at in np.flatnonzero(passes)
     }
 
 

@@ -58,11 +58,12 @@ def _present(value: float | str) -> str:
     return value if isinstance(value, str) else _number(value, 4 + len(str(int(value))))
 
 
-def word_provide(labels: list[str], instead: bool) -> str:
+def word_provide(labels: list[str], instead: bool, alone: bool) -> str:
     """A request for blank values. It promises nothing, since the true values may be poor."""
     it_is = "It is" if len(labels) == 1 else "They are"
     start = "Or provide" if instead else "Provide"
-    return f"{start} {listed(labels)}. {it_is} missing, and could change the result."
+    how = "" if alone else ", though only together with other changes"
+    return f"{start} {listed(labels)}. {it_is} missing, and could change the result{how}."
 
 
 def _number(value: float, digits: int) -> str:

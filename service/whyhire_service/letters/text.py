@@ -97,19 +97,25 @@ def _result(decision: Outcome | None, result: Result) -> str:
 
 
 def _reasons(factors: tuple[Factor, ...]) -> str:
+    unclear = any(factor.noise and abs(factor.points) >= 1 for factor in factors)
     factors = tuple(factor for factor in factors if not factor.noise)
     own = [factor for factor in factors if not factor.employer]
     parts = []
-    for heading, sign in (("counted most in your favour", 1), ("counted most against you", -1)):
+    for heading, sign in (("in your favour", 1), ("against you", -1)):
         if chosen := [factor for factor in own if sign * factor.points > 0][:TOP]:
             lines = (f"- {f.label[0].upper()}{f.label[1:]}: {f.detail}" for f in chosen)
-            parts.append("\n".join([f"What {heading}:", *lines]))
+            parts.append("\n".join([f"The main reasons {heading}:", *lines]))
     # Their values stay out: some, such as the number of competitors, are about other people.
     ours = [factor for factor in factors if factor.employer and abs(factor.points) >= 1][:TOP]
     if ours:
         lines = (f"- {f.label}, which {'raised' if f.points > 0 else 'lowered'} it" for f in ours)
         heading = "Part of the score came from our own circumstances, which you cannot control:"
         parts.append("\n".join([heading, *lines]))
+    if parts and unclear:
+        parts.append(
+            "Other details moved the score too. We do not give them as reasons, because their "
+            "effect cannot be told from chance."
+        )
     return "\n\n".join(parts) or "No single detail had a clear effect on the score."
 
 

@@ -64,6 +64,8 @@ def _what_if_page(ctx: Context, pool: Pool, key: int, status: JobStatus | None) 
             guide = model.card.reason_guide
             why = reasons(spec, tried, answer["contributions"], answer["base_value"], guide=guide)
             page |= {"answer": answer, "why": why, "edited": [*edits]}
+            blanks = now.scored.result.decisive_blanks if now.scored and now.scored.current else ()
+            page["missing"] = [spec.label(name) for name in blanks or () if name not in edits]
             page["fall"] = charts.waterfall(why, answer["threshold"])
     return render_template("what_if.html", **page)
 
