@@ -57,7 +57,7 @@ def _compile_in_array(element: _InArray, compiler: Any, **options: Any) -> str:
 
 def fetch(conn: sa.Connection, query: sa.Executable, **parameters: object) -> list[Row]:
     """Rows as plain tuples, which are quicker to sort. JSON and booleans are not converted."""
-    with conn.execute(query, parameters) as result:
+    with conn.execute(query, parameters, execution_options={"binary": True}) as result:
         try:
             return list(result.cursor.fetchall())
         except conn.dialect.loaded_dbapi.Error as error:

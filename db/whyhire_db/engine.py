@@ -61,6 +61,8 @@ class Database:
             json_deserializer=orjson.loads,
         )
         sa.event.listen(self.engine, "connect", self._configure)
+        if not on_sqlite:
+            sa.event.listen(self.engine, "do_execute", _execute_binary)
 
     def _configure(self, connection: Any, _: object) -> None:
         for statement in _ON_CONNECT[self.engine.name]:
@@ -133,6 +135,13 @@ def cached_query(query: Callable[..., T]) -> Callable[..., T]:
         return value
 
     return cached
+
+
+def _execute_binary(cursor: Any, statement: str, parameters: Any, context: Any) -> bool:
+    """With the execution option `binary`, PostgreSQL sends packed values without hex encoding."""
+    if binary := context.execution_options.get("binary", False):
+        cursor.execute(statement, parameters, binary=True)
+    return binary
 
 
 @contextmanager

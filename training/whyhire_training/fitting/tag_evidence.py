@@ -50,7 +50,7 @@ class TagEvidence:
         """`members` (groups, rows) is 0 or 1. `counted` (groups, tags) masks the estimates used."""
         weight = members @ (self.variances * self.flags)
         share = weight / np.maximum(members @ self.variances, 1e-12)
-        precision = weight * (1 - share) * counted
+        precision = weight * np.maximum(1 - share, 0) * counted  # rounding can put a share past 1
         # The slope of the log-likelihood at no effect, by one Newton step from the overall fit.
         score = members @ (self.residuals * self.flags) - share * (members @ self.residuals)
         score = score * counted + self.slopes * precision
