@@ -29,9 +29,8 @@ def upgraded(tmp_path):
 
 
 def retrainings(api, pool=POOL):
-    entries = api.get(f"{pool}/log?limit=1000").json["entries"]
-    asked = (e["detail"] for e in entries if e["actor"] == "the upgrade" and "job" in e["detail"])
-    return [api.get(f"/v1/jobs/{detail['job']}").json | detail for detail in asked]
+    jobs = api.get(f"{pool}/jobs").json["jobs"]
+    return [job for job in jobs if (job["kind"], job["state"]) == ("train", "queued")]
 
 
 def test_the_old_default_sizes_are_left_to_training_and_a_users_own_are_kept(upgraded):
@@ -47,8 +46,7 @@ def test_one_retraining_is_queued_with_its_reason_and_the_sweep_sends_it(upgrade
     api = upgraded()
     upgrade(api.service.app.db)
     [job] = retrainings(api)
-    assert (job["kind"], job["state"]) == ("train", "queued")
-    assert "blank" in job["reason"]
+    assert "blank" in job["stage"]
     sweep(api.service.app)
     assert api.service.app.broker.depth("train") == 2
 
@@ -70,10 +68,11 @@ def test_the_new_model_goes_live_only_past_the_gate_and_over_no_persons_choice(
 ):
     monkeypatch.setattr(training, "gate", lambda *_: Verdict(promote=passes, reasons=("Judged.",)))
     api = upgraded(f"UPDATE promotions SET manual = {chosen}")
+    [queued] = retrainings(api)
     api.service.drain()
-    [job] = retrainings(api)
+    job = api.get(f"/v1/jobs/{queued['id']}").json
     assert (job["result"]["model"], api.get(POOL).json["live_model"]) == (4, live)
-    assert job["result"]["reasons"][-2:] == ["Judged.", job["reason"]]
+    assert job["result"]["reasons"][-2:] == ["Judged.", queued["stage"]]
     assert ("a person chose" in job["result"]["reasons"][0]) == chosen
 
 

@@ -15,7 +15,6 @@ revision = "0003"
 down_revision = "0002"
 
 _OLD_DEFAULTS = {"iterations": 300, "depth": 6}
-_ACTOR = "the upgrade"
 _WHY = {
     "catboost": "Models from the earlier release can rank a blank below every value. Retraining "
     "makes a blank count as an average.",
@@ -63,25 +62,23 @@ def _unsized(text: str) -> str:
 
 
 def _queue_retraining(conn: sa.Connection, pool: Any, kind: str) -> None:
-    """The job is stored as unpublished, so the first sweep sends it."""
-    job_id, now = uuid.uuid4().hex, time.time()
+    """The job is stored as unpublished, so the first sweep sends it.
+
+    Nothing is logged: a restore migrates its backup, whose log must then still match a later one.
+    """
     zeros = ("attempt", "strikes", "published_at", "publications", "weight", "progress", "computed")
-    shared = {"pool_id": pool.id, "actor": _ACTOR}
-    job = {
-        "id": job_id,
+    job = dict.fromkeys(zeros, 0) | {
+        "id": uuid.uuid4().hex,
+        "pool_id": pool.id,
         "kind": "train",
         "queue": "gpu" if "network" in (kind, json.loads(pool.spec)["model"]["kind"]) else "train",
         "pausable": False,
         "request": {"force": True, "upgrade": _WHY[kind]},
         "state": "queued",
+        "stage": _WHY[kind],
         "unfinished": 1,
-        "created_at": now,
+        "actor": "the upgrade",
+        "created_at": time.time(),
     }
-    _insert(conn, "jobs", shared | job | dict.fromkeys(zeros, 0))
-    detail = {"job": job_id, "reason": _WHY[kind]}
-    _insert(conn, "log", shared | {"action": "train.requested", "detail": detail, "at": now})
-
-
-def _insert(conn: sa.Connection, table: str, row: dict[str, Any]) -> None:
-    columns = (sa.column(n, sa.JSON() if isinstance(v, dict) else None) for n, v in row.items())
-    conn.execute(sa.table(table, *columns).insert().values(row))
+    columns = (sa.column(name, sa.JSON() if name == "request" else None) for name in job)
+    conn.execute(sa.table("jobs", *columns).insert().values(job))
