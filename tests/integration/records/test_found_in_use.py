@@ -43,13 +43,13 @@ def test_a_what_if_scores_values_as_they_would_be_scored_once_stored(live):
 
 @pytest.mark.parametrize(
     ("frozen", "start"),
-    [("degree", "Raise skill from 55.6 to"), ("skill", "Raise degree from Associate to")],
+    [("degree", "Raise skill from 63.6 to"), ("skill", "Raise degree from Associate to")],
 )
 def test_advice_starts_from_the_candidates_own_value(pool, frozen, start):
     pool.set_spec({"degree": DEGREE | {"change": "up"}})
     pool.go_live(history(600))  # enough to tell the degree's effect from noise
     pool.set_spec({"degree": MORE_LEVELS | {"change": "up"}, "skill": FRACTIONS})
-    pool.send(row(degree="Associate", skill=55.6, tools="Go;Rust"))
+    pool.send(row(degree="Associate", skill=63.6, tools="Go;Rust"))
     limits = {frozen: {"freeze": True}}
     [result] = pool.api.run(kind="advise", candidates=["ada"], limits=limits, durable=False)[
         "results"
