@@ -91,8 +91,9 @@ def raise_to(
     raised = answers.take(np.arange(len(answers.costs)))
     raised.targets[:] = target
     short = answers.found & (model.log_odds(answers.matrix) < goal_of(target))
-    limits = np.full(len(short), ceilings)[short]
-    raised.put(short, cheapest(model, region.take(short), target, nodes, limits))
+    if short.any():
+        limits = np.full(len(short), ceilings)[short]
+        raised.put(short, cheapest(model, region.take(short), target, nodes, limits))
     return raised
 
 

@@ -63,14 +63,21 @@ def _lasting(
     rungs = [rung for rung in durability.rungs if rung.score >= lowest]
     best, net = least.take(np.arange(len(least.costs))), np.full(len(least.costs), np.inf)
     rows = np.flatnonzero(least.found)
-    answers = least.take(rows)
+    answers, chances = least.take(rows), np.full(len(net), np.nan)
     for rung in rungs or [Rung(score=lowest, survival=0)]:
         if not len(rows):
             break
         ceilings = net[rows] + durability.worth  # a dearer answer loses even if it is sure to last
+        before = answers.matrix
         answers = raise_to(model, region.take(rows), answers, rung.score, nodes, ceilings)
-        chance = refits.survival(model, answers.matrix) if refits else rung.survival
-        own = answers.costs - durability.worth * chance
+        # One answer often reaches several rungs, and its chance is the same on each.
+        same = (answers.matrix == before) | np.isnan(before) & np.isnan(answers.matrix)
+        fresh = answers.found & (np.isnan(chances[rows]) | ~same.all(axis=1))
+        if not refits:
+            chances[rows] = rung.survival
+        elif fresh.any():
+            chances[rows[fresh]] = refits.survival(model, answers.matrix[fresh])
+        own = answers.costs - durability.worth * chances[rows]
         better = answers.found & (own <= net[rows])
         best.put(rows[better], answers.take(better))
         net[rows[better]] = own[better]
