@@ -33,13 +33,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from whyhire_db.settings import Settings
 
 from tests.calling import Caller
 from tests.servers import Postgres, postgres_folder
 from tests.service import Service, small_history
 from tests.visitors import PASSWORD, Visitor, field
 from whyhire import Model, Spec, read_table
-from whyhire_db.settings import Settings
 
 API, PAGES, FAIR = "/v1/pools/engineers", "/pools/engineers", "/v1/pools/analysts"
 SPEC = """\
