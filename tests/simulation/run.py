@@ -29,9 +29,8 @@ def report_faults(starts, steps, seed):
         ending = f"caught at step {taken:,}: {error!s:.110}" if error else "MISSED"
         print(f"{fault.__doc__}\n    {ending.splitlines()[0]}", flush=True)
     simulate(starts, Tally(longest), seed)  # or a catch might be of something else
-    print(
-        f"\nCaught {len(FAULTS) - missed} of {len(FAULTS)} faults. The same steps pass without them."
-    )
+    caught = len(FAULTS) - missed
+    print(f"\nCaught {caught} of {len(FAULTS)} faults. The same steps pass without them.")
     return missed
 
 
