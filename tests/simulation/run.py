@@ -46,7 +46,11 @@ def main():
     with server as postgres, templates(postgres) as starts:
         if options.faults:
             sys.exit(report_faults(starts, options.steps, options.seed) > 0)
-        report(simulate(starts, Tally(options.steps), options.seed, shrink=options.shrink))
+        tally = Tally(options.steps)
+        try:
+            simulate(starts, tally, options.seed, shrink=options.shrink)
+        finally:
+            report(tally)
     print(f"It took {time.monotonic() - started:.0f} s, with {time.process_time():.0f} s of CPU.")
 
 

@@ -141,8 +141,13 @@ def correct_on_page(world, random):
 
 @step(3)
 def edit_features(world, random):
-    edit = random.choice(inputs.COLUMN_EDITS)
-    return world.put_spec(inputs.edited(world.pool.spec, edit, random))
+    spec = inputs.edited(world.pool.spec, random.choice(inputs.COLUMN_EDITS), random)
+    held = {
+        n for p in world.pool.people.values() for n, v in p.profiles[-1].items() if v is not None
+    }
+    as_text = (n for n in ("skill", "gap") if spec["features"].get(n, {}).get("kind") == "category")
+    # With no number stored, that is rightly accepted, but the steps would go on sending numbers.
+    return held.issuperset(as_text) and world.put_spec(spec)
 
 
 @step(3)
