@@ -17,7 +17,7 @@ def report(tally):
     print()
     for name, count in sorted(tally.events.items()):
         print(f"{name:<40}{count:>8,}")
-    print(f"\nPassed {tally.steps:,} steps in {tally.runs:,} runs.")
+    print(f"\nTook {tally.steps:,} steps in {tally.runs:,} runs.")
 
 
 def report_faults(starts, steps, seed):
@@ -51,7 +51,8 @@ def main():
             simulate(starts, tally, options.seed, shrink=options.shrink)
         finally:
             report(tally)
-    print(f"It took {time.monotonic() - started:.0f} s, with {time.process_time():.0f} s of CPU.")
+    seconds = time.monotonic() - started
+    print(f"All passed, in {seconds:.0f} s, with {time.process_time():.0f} s of CPU.")
 
 
 if __name__ == "__main__":
